@@ -1,0 +1,1 @@
+"""Conventions and records that every other package shares."""

@@ -1,0 +1,58 @@
+"""MEL-YOLO's output cells, and the columns of its predictions and targets."""
+
+from functools import lru_cache
+
+import numpy as np
+
+STRIDES = (16, 32)
+ANCHORS = ((3.312 * 16, 1.422 * 16), (7.704 * 32, 3.303 * 32))  # the paper's, in pixels
+FRAME_SIZE = (384, 288)  # width, height of the pass over a whole picture
+ZOOM_SIZE = (128, 96)  # of the pass over one eye
+ZOOM_BOX_WIDTH = 80  # pixels that an eye's box spans in the zoomed pass
+CLASSES = ("left", "left_glasses", "right", "right_glasses")
+
+
+class Predicted:
+    """Columns of the model's (batch, cells, 67) output. Lengths are input pixels; points are in image order."""
+
+    CENTRE = slice(0, 2)
+    SIZE = slice(2, 4)
+    CONFIDENCE = 4  # a logit
+    CLASSES = slice(5, 9)  # logits of a softmax
+    POINTS = slice(9, 67)
+    COLUMNS = 67
+
+
+class Target:
+    """Columns of the (batch, cells, 100) targets. A weight of 0, or a flag of -1, leaves a term out."""
+
+    CENTRE = slice(0, 2)
+    SIZE = slice(2, 4)
+    OBJECT = 4  # 1 in the cell that holds an eye's centre
+    OBJECT_WEIGHT = 5
+    BOX_WEIGHT = 6
+    AREA_SHARE = 7  # of the input that the box covers
+    EYE_WEIGHT = 8  # for classes and landmarks; sums to 1 over an eye's cells
+    LEFT = 9
+    GLASSES = 10
+    OPEN = 11
+    STRIDE = 12
+    POINTS = slice(13, 71)
+    POINT_KNOWN = slice(71, 100)
+    COLUMNS = 100
+
+
+@lru_cache(maxsize=16)
+def cells(width: int, height: int) -> np.ndarray:
+    """(cells, 3) centre x, centre y and stride, in the output's order: the fine grid first, row by row."""
+    table = np.array(
+        [
+            ((x + 0.5) * stride, (y + 0.5) * stride, stride)
+            for stride in STRIDES
+            for y in range(height // stride)
+            for x in range(width // stride)
+        ],
+        np.float32,
+    )
+    table.flags.writeable = False
+    return table

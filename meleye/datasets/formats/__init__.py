@@ -1,0 +1,1 @@
+"""Label formats, one to a file."""

@@ -1,0 +1,1 @@
+"""Pictures, video, drawings and reports."""

@@ -1,0 +1,83 @@
+"""Convolution with batch normalisation: the unit that the networks are made of."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+from keras import ops
+
+from meleye.layers.mish import mish
+
+_MOMENTUM = 0.98
+_EPSILON = 1e-3
+
+
+@keras.saving.register_keras_serializable("meleye")
+class ConvNorm(keras.layers.Layer):
+    """A padded convolution, batch normalisation and an optional activation. `filters=None` makes it depthwise.
+
+    Training uses TensorFlow's fused normalisation, which Keras's own layer does not. Otherwise, and when
+    `frozen_statistics` is set, the normalisation is folded into the kernel and costs nothing.
+    """
+
+    def __init__(
+        self,
+        filters: int | None,
+        kernel_size: int = 1,
+        strides: int = 1,
+        activation: str | None = None,
+        initial_gain: float = 1.0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.filters = filters
+        self.kernel_size = kernel_size
+        self.strides = strides
+        self.activation = activation
+        self.initial_gain = initial_gain
+        self.frozen_statistics = False
+
+    def build(self, input_shape: tuple) -> None:
+        shape = (self.kernel_size, self.kernel_size, input_shape[-1], self.filters or 1)
+        channels = (self.filters or input_shape[-1],)
+        self.kernel = self.add_weight(shape, "glorot_uniform", name="kernel")
+        self.gamma = self.add_weight(channels, keras.initializers.Constant(self.initial_gain), name="gamma")
+        self.beta = self.add_weight(channels, "zeros", name="beta")
+        self.mean = self.add_weight(channels, "zeros", trainable=False, aggregation="mean", name="mean")
+        self.variance = self.add_weight(channels, "ones", trainable=False, aggregation="mean", name="variance")
+
+    def call(self, x: Any, training: bool = False) -> Any:
+        if training and self.trainable and not self.frozen_statistics:
+            x, mean, variance = tf.compat.v1.nn.fused_batch_norm(
+                self._convolve(x, self.kernel), self.gamma.value, self.beta.value, epsilon=_EPSILON
+            )
+            self.mean.assign(_MOMENTUM * self.mean + (1 - _MOMENTUM) * mean)
+            self.variance.assign(_MOMENTUM * self.variance + (1 - _MOMENTUM) * variance)
+        else:
+            gain = self.gamma * ops.rsqrt(self.variance + _EPSILON)
+            kernel = self.kernel * (gain if self.filters else gain[:, None])
+            x = tf.nn.bias_add(self._convolve(x, kernel), self.beta - self.mean * gain)
+        return mish(x) if self.activation == "mish" else keras.activations.get(self.activation)(x)
+
+    def _convolve(self, x: Any, kernel: Any) -> Any:
+        if self.filters:
+            return tf.nn.conv2d(x, kernel, self.strides, "SAME")
+        return tf.nn.depthwise_conv2d(x, kernel, [1, self.strides, self.strides, 1], "SAME")
+
+    def compute_output_shape(self, input_shape: tuple) -> tuple:
+        batch, *sides, channels = input_shape
+        return batch, *(side and -(-side // self.strides) for side in sides), self.filters or channels
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("filters", "kernel_size", "strides", "activation", "initial_gain")
+        return super().get_config() | {name: getattr(self, name) for name in names}
+
+
+def freeze_normalisation(model: keras.Model) -> None:
+    """Make `model` train with its stored statistics, as it infers. Call it before `compile`.
+
+    Steps get a fifth faster, and a few pictures cannot drag the statistics away from what the weights expect.
+    """
+    for layer in model._flatten_layers():
+        if isinstance(layer, ConvNorm):
+            layer.frozen_statistics = True

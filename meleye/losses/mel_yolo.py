@@ -1,0 +1,157 @@
+"""MEL-YOLO's loss."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from meleye.core import landmarks
+from meleye.core.errors import InputError
+from meleye.core.grid import Predicted, Target
+from meleye.losses.iou import ciou_loss
+from meleye.losses.terms import SumOfTerms
+
+# The pupil is what most users measure, and it has one point to the lids' sixteen.
+_POINT_WEIGHTS = np.ones(landmarks.COUNT, np.float32)
+_POINT_WEIGHTS[landmarks.PUPIL_CENTRE], _POINT_WEIGHTS[landmarks.PUPIL_RIM] = 5, 1.5
+_POINT_WEIGHTS /= _POINT_WEIGHTS.sum()
+# Three diameters of each rim, as pairs of opposite points.
+_DIAMETER_STARTS = landmarks.PUPIL_RIM[:3] + landmarks.IRIS_RIM[:3]
+_DIAMETER_ENDS = landmarks.PUPIL_RIM[:2:-1] + landmarks.IRIS_RIM[:2:-1]
+_DIAMETER_WEIGHTS = np.array([3, 3, 3, 1, 1, 1], np.float32) / 12
+_SMALLEST_WIDTH = 30.0  # pixels; in proportion to its size, a tinier eye's error would drown the rest
+_SHUT_GAP, _OPEN_GAP = 0.06, 0.22  # of the eye's width
+
+
+@keras.saving.register_keras_serializable("meleye")
+class MelYoloLoss(SumOfTerms):
+    """The paper's four terms (CIoU, confidence, class, landmarks), and two of meleye's (rim diameters, lid gap).
+
+    The defaults trained the shipped weights; `MelYoloLoss.paper()` is the paper's loss. Each term is summed over an
+    image's cells and divided by its number of eyes. Whatever a label lacks adds nothing.
+
+    Args:
+        landmark_error: `"distance"` over the box's width, or the paper's `"mse"` in cells.
+        confidence_floor, class_floor: added to the paper's focal weight, the squared error of the probability.
+    """
+
+    TERMS = ("box", "confidence", "class", "landmark", "diameter", "lid")
+
+    def __init__(
+        self,
+        landmark_error: str = "distance",
+        box_weight: float = 1.0,
+        confidence_weight: float = 2.5,
+        class_weight: float = 0.8,
+        landmark_weight: float = 55.0,
+        diameter_weight: float = 35.0,
+        lid_weight: float = 10.0,
+        confidence_floor: float = 0.1,
+        class_floor: float = 1.0,
+        name: str = "mel_yolo_loss",
+        reduction: str = "sum_over_batch_size",
+    ) -> None:
+        super().__init__(name=name, reduction=reduction)
+        if landmark_error not in ("distance", "mse"):
+            raise InputError(f"landmark_error is {landmark_error!r}. Give 'distance' or 'mse'.")
+        self.landmark_error = landmark_error
+        weights = (box_weight, confidence_weight, class_weight, landmark_weight, diameter_weight, lid_weight)
+        self.term_weights = dict(zip(self.TERMS, weights, strict=True))
+        self.confidence_floor = confidence_floor
+        self.class_floor = class_floor
+
+    @classmethod
+    def paper(cls) -> "MelYoloLoss":
+        """CIoU + focal confidence + focal class + 0.01 · landmark MSE."""
+        return cls(
+            landmark_error="mse",
+            confidence_weight=1.0,
+            class_weight=1.0,
+            landmark_weight=0.01,
+            diameter_weight=0.0,
+            lid_weight=0.0,
+            confidence_floor=0.0,
+            class_floor=0.0,
+        )
+
+    def terms(self, y_true: Any, y_pred: Any) -> dict[str, Any]:
+        """Each weighted term as (batch,), from (batch, cells, 100) targets and (batch, cells, 67) predictions."""
+        eye = y_true[..., Target.EYE_WEIGHT]
+        known = y_true[..., Target.POINT_KNOWN]
+        points = _as_points(y_pred[..., Predicted.POINTS])
+        miss = points - _as_points(y_true[..., Target.POINTS])
+        width = ops.maximum(y_true[..., Target.SIZE.start], _SMALLEST_WIDTH)
+
+        if self.landmark_error == "mse":
+            landmark = _landmark_mse(miss, known, y_true[..., Target.STRIDE])
+        else:
+            landmark = ops.sum(_length(miss) * known * _POINT_WEIGHTS, axis=-1) / width
+        box_scale = y_true[..., Target.BOX_WEIGHT] * (2 - y_true[..., Target.AREA_SHARE])
+        confidence = _focal_bce(y_true[..., Target.OBJECT], y_pred[..., Predicted.CONFIDENCE], self.confidence_floor)
+        per_cell = {
+            "box": box_scale * ciou_loss(y_true[..., :4], y_pred[..., :4]),
+            "confidence": y_true[..., Target.OBJECT_WEIGHT] * confidence,
+            "class": eye * _class_bce(y_true, y_pred[..., Predicted.CLASSES], self.class_floor),
+            "landmark": eye * landmark,
+            "diameter": eye * _diameter_error(miss, known) / width,
+            "lid": eye * _lid_hinge(points, y_true[..., Target.OPEN], width),
+        }
+        eyes = ops.maximum(ops.sum(eye, axis=-1), 1.0)
+        return {term: self.term_weights[term] * ops.sum(value, axis=-1) / eyes for term, value in per_cell.items()}
+
+    def get_config(self) -> dict[str, Any]:
+        weights = {f"{term}_weight": weight for term, weight in self.term_weights.items()}
+        names = ("landmark_error", "confidence_floor", "class_floor")
+        return super().get_config() | weights | {name: getattr(self, name) for name in names}
+
+
+def _as_points(columns: Any) -> Any:
+    """(batch, cells, 58) to (batch, cells, 29, 2)."""
+    return ops.reshape(columns, (*ops.shape(columns)[:2], landmarks.COUNT, 2))
+
+
+def _length(vectors: Any) -> Any:
+    """Rounded off within a fifth of a pixel, where the true length has no gradient."""
+    return ops.sqrt(ops.sum(ops.square(vectors), axis=-1) + 0.04) - 0.2
+
+
+def _focal_bce(label: Any, logit: Any, floor: float) -> Any:
+    focus = floor + ops.square(ops.sigmoid(logit) - label)
+    return focus * (ops.softplus(logit) - label * logit)
+
+
+def _class_bce(y_true: Any, logits: Any, floor: float) -> Any:
+    """Side and glasses are the two margins of the four-way softmax, so either may be unknown."""
+    left, left_glasses, right, right_glasses = ops.unstack(logits, 4, axis=-1)
+    margins = {
+        Target.LEFT: ops.logaddexp(left, left_glasses) - ops.logaddexp(right, right_glasses),
+        Target.GLASSES: ops.logaddexp(left_glasses, right_glasses) - ops.logaddexp(left, right),
+    }
+    return sum(
+        ops.where(y_true[..., column] >= 0, _focal_bce(y_true[..., column], logit, floor), 0.0)
+        for column, logit in margins.items()
+    )
+
+
+def _landmark_mse(miss: Any, known: Any, stride: Any) -> Any:
+    """The mean squared distance in cells, times the paper's focal weight, its root."""
+    squared = ops.sum(ops.sum(ops.square(miss), axis=-1) * known, axis=-1) / ops.square(ops.maximum(stride, 1.0))
+    mse = squared / ops.maximum(ops.sum(known, axis=-1), 1.0)
+    return ops.stop_gradient(ops.sqrt(mse)) * mse
+
+
+def _diameter_error(miss: Any, known: Any) -> Any:
+    """Under a per-point loss alone, rims settle on the average size."""
+    across = ops.take(miss, _DIAMETER_STARTS, axis=2) - ops.take(miss, _DIAMETER_ENDS, axis=2)
+    both_known = ops.take(known, _DIAMETER_STARTS, axis=2) * ops.take(known, _DIAMETER_ENDS, axis=2)
+    return ops.sum(_length(across) * both_known * _DIAMETER_WEIGHTS, axis=-1)
+
+
+def _lid_hinge(points: Any, is_open: Any, box_width: Any) -> Any:
+    """Lets a bare open-or-shut label train the gap between the lids."""
+    heights = points[..., 1]
+    drop = ops.take(heights, landmarks.LOWER_LID[2:5], axis=2) - ops.take(heights, landmarks.UPPER_LID[2:5], axis=2)
+    gap = ops.mean(drop, axis=-1) / box_width * (1 + 2 * landmarks.BOX_MARGIN)
+    too_wide = ops.where(is_open == 0, ops.relu(ops.abs(gap) - _SHUT_GAP), 0.0)
+    return ops.where(is_open == 1, ops.relu(_OPEN_GAP - gap), too_wide)

@@ -1,0 +1,5 @@
+"""The trained files that ship with meleye. `manifest.json` describes each."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).parent
