@@ -1,1 +1,25 @@
+"""Finds eyes in any picture: box, side, glasses and 29 landmarks."""
 
+from typing import TYPE_CHECKING
+
+from meleye.core.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from meleye.core.errors import InputError as InputError
+    from meleye.core.results import Eye as Eye
+    from meleye.core.results import Eyes as Eyes
+    from meleye.inference.eye_detector import EyeDetector as EyeDetector
+    from meleye.models import build_mel_yolo as build_mel_yolo
+
+__version__ = "0.1.0"
+
+_SUBMODULES = ("callbacks", "datasets", "evaluation", "export", "geometry", "layers", "losses", "models", "training")
+_HOMES = {
+    "Eye": "core.results",
+    "Eyes": "core.results",
+    "EyeDetector": "inference.eye_detector",
+    "InputError": "core.errors",
+    "build_mel_yolo": "models",
+}
+__all__ = list(_HOMES)
+__getattr__ = lazy_exports(__name__, _HOMES | {name: name for name in _SUBMODULES})

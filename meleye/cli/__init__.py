@@ -1,0 +1,41 @@
+"""The `meleye` command. Each subcommand is a module with `add_arguments(parser)` and `run(args) -> exit status`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from meleye import __version__
+from meleye.core.errors import InputError
+
+COMMANDS = {
+    "demo": "find the eyes in two bundled pictures and write annotated copies",
+    "detect": "find and measure the eyes in pictures",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command line. Exit status: 0 done, 1 some input could not be used, 2 wrong usage, 130 interrupted."""
+    argv = list(sys.argv[1:] if argv is None else argv)
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    parser = argparse.ArgumentParser(prog="meleye", description="Finds eyes in any picture. Start with: meleye demo")
+    parser.add_argument("--version", action="version", version=f"meleye {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if argv[:1] == [name]:  # only the command that runs pays for its imports
+            module = import_module(f"meleye.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(argv)
+    try:
+        return args.run(args)
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (InputError, OSError) as error:
+        print(f"meleye: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

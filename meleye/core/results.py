@@ -1,0 +1,106 @@
+"""What the eye detector and the tracker return."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, overload
+
+import numpy as np
+
+from meleye.core import landmarks as schema
+from meleye.core.measurements import Measurements
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Eye(Measurements):
+    """One eye and its measurements, in the picture's pixels. Each probability is that of the answer given."""
+
+    box: np.ndarray  # (4,) x1 y1 x2 y2
+    score: float
+    landmarks: np.ndarray  # (29, 2) in the paper's order
+    side: str  # the person's "left" or "right"
+    side_probability: float
+    glasses: bool
+    glasses_probability: float
+    open: bool
+    open_probability: float
+    face: int | None = None  # an index into `Eyes.faces`, where faces were looked for
+    id: int | None = None  # given by the tracker
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, as they stand in JSON."""
+        return {
+            **({} if self.id is None else {"id": self.id}),
+            "box": np.round(self.box, 2).tolist(),
+            "score": round(self.score, 4),
+            "side": self.side,
+            "side_probability": round(self.side_probability, 4),
+            "glasses": self.glasses,
+            "glasses_probability": round(self.glasses_probability, 4),
+            "open": self.open,
+            "open_probability": round(self.open_probability, 4),
+            "face": self.face,
+            "landmarks": np.round(self.landmarks, 2).tolist(),
+            **super().to_dict(),
+        }
+
+    def __repr__(self) -> str:
+        return f"Eye({self.side}, score={self.score:.2f}, glasses={self.glasses}, open={self.open})"
+
+
+class Eyes(Sequence[Eye]):
+    """The eyes of one picture, best first: a sequence of `Eye`, and parallel arrays. It may be empty.
+
+    A slice, a mask or an array of indices gives another `Eyes`.
+    """
+
+    def __init__(self, eyes: Iterable[Eye], size: tuple[int, int], faces: np.ndarray | None = None) -> None:
+        self._eyes = tuple(eyes)
+        self.size = size  # the picture's width and height
+        self.faces = np.zeros((0, 4)) if faces is None else faces  # (m, 4) boxes that `Eye.face` refers to
+
+    @property
+    def boxes(self) -> np.ndarray:
+        """(n, 4) x1 y1 x2 y2."""
+        return np.reshape([eye.box for eye in self], (-1, 4))
+
+    @property
+    def scores(self) -> np.ndarray:
+        """(n,)"""
+        return np.array([eye.score for eye in self])
+
+    @property
+    def landmarks(self) -> np.ndarray:
+        """(n, 29, 2) in the paper's order."""
+        return np.reshape([eye.landmarks for eye in self], (-1, schema.COUNT, 2))
+
+    @property
+    def sides(self) -> np.ndarray:
+        """(n,) of "left" and "right"."""
+        return np.array([eye.side for eye in self], "U5")
+
+    @property
+    def ids(self) -> np.ndarray:
+        """(n,) the tracker's ids, or -1 for eyes that were not tracked."""
+        return np.array([-1 if eye.id is None else eye.id for eye in self], int)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, as they stand in JSON."""
+        return {"width": self.size[0], "height": self.size[1], "eyes": [eye.to_dict() for eye in self]}
+
+    def __len__(self) -> int:
+        return len(self._eyes)
+
+    def __iter__(self) -> Any:
+        return iter(self._eyes)
+
+    @overload
+    def __getitem__(self, index: int) -> Eye: ...
+    @overload
+    def __getitem__(self, index: slice | np.ndarray | list) -> "Eyes": ...
+    def __getitem__(self, index: Any) -> "Eye | Eyes":
+        if isinstance(index, int | np.integer):
+            return self._eyes[index]
+        return Eyes((self._eyes[n] for n in np.arange(len(self))[index]), self.size, self.faces)
+
+    def __repr__(self) -> str:
+        return f"Eyes({list(self)})"

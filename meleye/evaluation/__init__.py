@@ -1,0 +1,1 @@
+"""Scores from results and labels. Nothing here takes a model."""

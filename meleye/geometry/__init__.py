@@ -1,0 +1,1 @@
+"""Measurements from landmarks and pixels."""

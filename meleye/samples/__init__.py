@@ -1,0 +1,1 @@
+"""Pictures for the demo. `CREDITS.md` gives their source."""
