@@ -7,8 +7,14 @@ from meleye.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from meleye.datasets.pipeline import eye_pipeline as eye_pipeline
+    from meleye.datasets.render import EyeScene as EyeScene
+    from meleye.datasets.render import render_eye as render_eye
+    from meleye.datasets.synthetic import synthetic_eyes as synthetic_eyes
 
 _HOMES = {
+    "EyeScene": "render",
+    "render_eye": "render",
+    "synthetic_eyes": "synthetic",
     "eye_pipeline": "pipeline",
 }
 __all__ = ["EyeLabel", "LabelledImage"]
