@@ -42,6 +42,8 @@ class AnchorDecoder(keras.layers.Layer):
 class GridDecoder(keras.layers.Layer):
     """Places an `AnchorDecoder`'s output on its grid: (batch, h · w, 67) with the columns of `grid.Predicted`."""
 
+    places_on_grid = True  # exported files end just before such a layer
+
     def __init__(self, stride: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.stride = stride
