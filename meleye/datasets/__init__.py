@@ -6,12 +6,14 @@ from meleye.core.labels import EyeLabel, LabelledImage
 from meleye.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from meleye.datasets.loading import load as load
     from meleye.datasets.pipeline import eye_pipeline as eye_pipeline
     from meleye.datasets.render import EyeScene as EyeScene
     from meleye.datasets.render import render_eye as render_eye
     from meleye.datasets.synthetic import synthetic_eyes as synthetic_eyes
 
 _HOMES = {
+    "load": "loading",
     "EyeScene": "render",
     "render_eye": "render",
     "synthetic_eyes": "synthetic",
