@@ -1,1 +1,24 @@
 """Scores from results and labels. Nothing here takes a model."""
+
+from typing import TYPE_CHECKING
+
+from meleye.core.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from meleye.evaluation.eye_plots import plot_confusion as plot_confusion
+    from meleye.evaluation.eye_plots import plot_errors as plot_errors
+    from meleye.evaluation.eye_plots import plot_precision_recall as plot_precision_recall
+    from meleye.evaluation.eye_plots import plot_worst as plot_worst
+    from meleye.evaluation.eye_scores import EyeEvaluation as EyeEvaluation
+    from meleye.evaluation.eye_scores import evaluate_eyes as evaluate_eyes
+
+_HOMES = {
+    "EyeEvaluation": "eye_scores",
+    "evaluate_eyes": "eye_scores",
+    "plot_confusion": "eye_plots",
+    "plot_errors": "eye_plots",
+    "plot_precision_recall": "eye_plots",
+    "plot_worst": "eye_plots",
+}
+__all__ = list(_HOMES)
+__getattr__ = lazy_exports(__name__, _HOMES)
