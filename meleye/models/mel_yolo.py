@@ -8,8 +8,8 @@ import keras
 
 from meleye import weights as shipped
 from meleye.core import grid, landmarks
-from meleye.core.errors import InputError
 from meleye.layers import AnchorDecoder, ConvNorm, ConvSandglass, DSSandglass, GridDecoder, Upsample
+from meleye.models.inputs import Shape, accept_any_size, picture_input
 
 # The paper's table: first block, blocks, reduction, channels. Each stage halves the grid.
 STAGES = (
@@ -23,38 +23,37 @@ _BOX_BIAS = [0.0, 0.0, 0.0, 0.0, -4.0, 0.0, 0.0, 0.0, 0.0]  # nearly every cell 
 
 
 def build_mel_yolo(
-    input_shape: tuple[int | None, int | None, int] = (None, None, 3),
+    input_shape: Shape = (288, 384, 3),
     weights: str | Path | None = None,
     anchors: Sequence[tuple[float, float]] = grid.ANCHORS,
+    activation: str = "mish",
 ) -> keras.Model:
     """The paper's network, from standardised pictures to (batch, cells, 67) predictions (see `core.grid.Predicted`).
 
     Args:
-        input_shape: height, width and channels. The sides are multiples of 32, or `None` for any such size.
+        input_shape: height, width and channels. The sides are multiples of 32, or `None`. They set the
+            shapes that `summary` shows; the model runs and trains on any such size.
         weights: `None` for random weights, `"pretrained"` for the shipped ones, or a weights file.
         anchors: width and height in pixels, at stride 16 and at stride 32.
+        activation: the paper's `"mish"`, or `"hard_swish"` for `mel_yolo_fast`. Either loads the other's weights.
     """
-    if len(input_shape) != 3 or any(side is not None and (side <= 0 or side % 32) for side in input_shape[:2]):
-        raise InputError(
-            f"input_shape is {input_shape}. Give (height, width, channels) with sides that are multiples of 32, "
-            "such as (288, 384, 3), or (None, None, 3)."
-        )
-    x = image = keras.Input(input_shape, name="image")
+    x = image = picture_input(input_shape)
     stages = []
     for stage, (first_block, count, reduction, filters) in enumerate(STAGES, 1):
-        x = first_block(filters, reduction, strides=2, name=f"stage{stage}_block1")(x)
+        x = first_block(filters, reduction, 2, activation, name=f"stage{stage}_block1")(x)
         for block in range(2, count + 1):
-            x = DSSandglass(filters, reduction, name=f"stage{stage}_block{block}")(x)
+            x = DSSandglass(filters, reduction, 1, activation, name=f"stage{stage}_block{block}")(x)
         stages.append(x)
 
     fine, coarse = stages[-2:]
-    top_down = Upsample(name="upsample")(ConvNorm(fine.shape[-1], activation="mish", name="neck")(coarse))
+    top_down = Upsample(name="upsample")(ConvNorm(fine.shape[-1], activation=activation, name="neck")(coarse))
     fine = keras.layers.Add(name="pyramid")([fine, top_down])
     heads = [_head(*level) for level in zip((fine, coarse), grid.STRIDES, anchors, strict=True)]
-    model = keras.Model(image, keras.layers.Concatenate(axis=1, name="eyes")(heads), name="mel_yolo")
+    name = "mel_yolo" if activation == "mish" else "mel_yolo_fast"
+    model = keras.Model(image, keras.layers.Concatenate(axis=1, name="eyes")(heads), name=name)
     if weights is not None:
-        model.load_weights(shipped.FOLDER / "mel_yolo.weights.h5" if weights == "pretrained" else weights)
-    return model
+        model.load_weights(shipped.FOLDER / f"{name}.weights.h5" if weights == "pretrained" else weights)
+    return accept_any_size(model)
 
 
 def _head(features: Any, stride: int, anchor: tuple[float, float]) -> Any:
