@@ -7,7 +7,15 @@ from typing import Any, overload
 import numpy as np
 
 from meleye.core import landmarks as schema
+from meleye.core import measurements
 from meleye.core.measurements import Measurements
+
+# Of an eye's row in a table.
+COLUMNS = (
+    *("x1", "y1", "x2", "y2", "score", "side", "side_probability", "glasses", "glasses_probability"),
+    *("open", "open_probability", "face", *measurements.COLUMNS),
+    *(f"landmark_{name}_{axis}" for name in schema.NAMES for axis in "xy"),
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

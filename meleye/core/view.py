@@ -42,6 +42,15 @@ class View:
         (a, b), (c, d) = self.linear.tolist()
         return (points - self.offset) @ (np.array([[d, -c], [-b, a]]) / (a * d - b * c))
 
+    def mirrored(self) -> "View":
+        """The same window, turned left to right."""
+        return View(self.linear * [[-1], [1]], np.array([self.size[0] - self.offset[0], self.offset[1]]), self.size)
+
+    def standardised(self, picture: np.ndarray) -> np.ndarray:
+        """The network's (height, width, 3) float32 input."""
+        pixels, inside = self.cut(picture)
+        return blank_outside(standardise(pixels, inside), inside)
+
     def cut(self, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The view's pixels, and a (height, width) uint8 mask that is 1 where they lie inside the picture."""
         source, origin, step = self._source(picture)

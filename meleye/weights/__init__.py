@@ -3,3 +3,4 @@
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
+EYES = FOLDER / "mel_yolo.tflite"  # the default eye detector

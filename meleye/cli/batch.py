@@ -1,0 +1,126 @@
+"""The loop that the picture commands share: files in, a record for each out, in order."""
+
+import argparse
+import multiprocessing
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from tqdm import tqdm
+
+from meleye.core.errors import InputError
+from meleye.io.files import check_free
+from meleye.io.images import find_images, read_image, write_image
+from meleye.io.tables import CsvRows, JsonLines
+
+Task = tuple[str, Path | None]  # a picture's path as given, and where its output goes
+Job = Callable[[Task], dict[str, Any]]
+
+_job: Job  # in a worker process
+
+
+@dataclass
+class DetectAndDraw:
+    """The job of `detect` and `faces`."""
+
+    detector: Callable[[np.ndarray], Any]
+    draw: Callable[[np.ndarray, Any], np.ndarray]
+
+    def __call__(self, task: Task) -> dict[str, Any]:
+        path, drawing = task
+        picture = read_image(path)
+        result = self.detector(picture)
+        if drawing is not None:
+            write_image(drawing, self.draw(picture, result))
+        return result.to_dict()
+
+
+def add_arguments(parser: argparse.ArgumentParser, draw: bool = True) -> None:
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="pictures, or folders to search")
+    parser.add_argument("--format", choices=("json", "csv"), default="json", help="of standard output (default: json)")
+    if draw:
+        parser.add_argument("--draw", type=Path, metavar="DIR", help="write annotated copies into this folder")
+    parser.add_argument("--overwrite", action="store_true", help="replace outputs that exist")
+    parser.add_argument("--workers", type=int, default=1, metavar="N", help="processes; the order is kept (default: 1)")
+
+
+def run(args: argparse.Namespace, job: Job, items: str, columns: Sequence[str], out: Path | None) -> int:
+    """Print `job`'s record for each picture, and return the exit status.
+
+    Args:
+        job: it pickles, for the workers. What it raises for one picture becomes that picture's error line.
+        items, columns: for CSV, the record's list that gives the rows, and an item's flattened keys.
+        out: the folder for outputs. Each task names a free `.png` path in it.
+    """
+    if args.workers < 1:
+        raise InputError(f"--workers is {args.workers}. Give 1 or more.")
+    paths = find_images(args.paths)
+    if not paths:
+        raise InputError(f"There are no pictures in {', '.join(args.paths)}. Give picture files, or folders of them.")
+    outputs = [None] * len(paths) if out is None else _output_paths(paths, out, args.overwrite)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    header = ["image", "width", "height", *columns, "error"]
+    table = CsvRows(sys.stdout, items, header) if args.format == "csv" else JsonLines(sys.stdout)
+    failures = 0
+    records = _records(job, list(zip(paths, outputs, strict=True)), args.workers)
+    for record in tqdm(records, total=len(paths), unit=" pictures", delay=0.5, disable=None):
+        table.write(record)
+        failures += "error" in record
+    if failures:
+        print(f"meleye: {failures} of {len(paths)} pictures could not be used; their lines say why.", file=sys.stderr)
+    return int(failures > 0)
+
+
+def _output_paths(paths: Sequence[str], folder: Path, overwrite: bool) -> list[Path]:
+    """The inputs' folders are mirrored, and `a.jpg` beside `a.bmp` gives `a.png` and `a-2.png`."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Give a folder for the outputs.")
+    sources = [Path(os.path.abspath(path)) for path in paths]
+    root = os.path.commonpath([source.parent for source in sources])
+    inputs = {source.resolve() for source in sources}
+    outputs: dict[str, Path] = {}  # by a name without case, as some file systems compare them
+    for source in sources:
+        output, copy = folder / source.relative_to(root).with_suffix(".png"), 1
+        while str(output).casefold() in outputs:
+            copy += 1
+            output = output.with_stem(f"{source.stem}-{copy}")
+        check_free(output, overwrite, (output,) if output.resolve() in inputs else ())
+        outputs[str(output).casefold()] = output
+    return list(outputs.values())
+
+
+def _records(job: Job, tasks: Sequence[Task], workers: int) -> Iterator[dict[str, Any]]:
+    cv2.setNumThreads(1)  # on pictures this small, OpenCV's threads cost more than they save
+    if workers == 1:
+        yield from (_attempt(job, task) for task in tasks)
+        return
+    pool = ProcessPoolExecutor(min(workers, len(tasks)), multiprocessing.get_context("spawn"), _start_worker, (job,))
+    try:
+        yield from pool.map(_attempt_in_worker, tasks, chunksize=max(1, min(16, len(tasks) // (4 * workers))))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _attempt(job: Job, task: Task) -> dict[str, Any]:
+    try:
+        return {"image": task[0], **job(task)}
+    except (InputError, OSError) as error:
+        return {"image": task[0], "error": str(error)}
+
+
+def _start_worker(job: Job) -> None:
+    global _job
+    _job = job
+    cv2.setNumThreads(1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+
+
+def _attempt_in_worker(task: Task) -> dict[str, Any]:
+    return _attempt(_job, task)

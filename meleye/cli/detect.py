@@ -1,0 +1,23 @@
+"""`meleye detect`."""
+
+import argparse
+
+from meleye.cli import batch
+from meleye.cli.quiet import import_tensorflow_quietly
+from meleye.core.results import COLUMNS
+from meleye.inference.eye_detector import THRESHOLD, EyeDetector
+from meleye.io.drawing import draw_eyes
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    batch.add_arguments(parser)
+    parser.add_argument("--model", metavar="FILE", help="a trained or exported model (default: the shipped one)")
+    parser.add_argument("--threshold", type=float, default=THRESHOLD, help="the lowest score (default: %(default)s)")
+    parser.add_argument("--single-pass", action="store_true", help="the paper's one pass, with no zoom on each eye")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.model and args.model.endswith(".keras"):
+        import_tensorflow_quietly()
+    detector = EyeDetector(args.model, args.threshold, refine=not args.single_pass)
+    return batch.run(args, batch.DetectAndDraw(detector, draw_eyes), "eyes", COLUMNS, args.draw)

@@ -1,0 +1,91 @@
+"""The eye network's two kinds of pass: over a frame, to find eyes, and zoomed on one, to place its points."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from meleye.core import grid, landmarks
+from meleye.core.grid import Predicted
+from meleye.core.view import View
+from meleye.inference.sighting import Sighting, logit, sigmoid, suppress
+
+# From standardised (height, width, 3) pixels to (rows, columns, 67) at each stride, as `AnchorDecoder` leaves them.
+EyeNetwork = Callable[[np.ndarray], Sequence[np.ndarray]]
+
+_MOST_CELLS = 64  # of a level that are decoded, which bounds the time that an untrained network can take
+_LARGEST_ENLARGEMENT = 2.5
+
+
+def frame_view(picture: np.ndarray, budget: tuple[int, int]) -> View:
+    """The whole picture, in about as many pixels as `budget` (width, height) has, whatever its shape."""
+    height, width = picture.shape[:2]
+    longer, shorter = max(width, height), min(width, height)
+    scale = min(math.sqrt(budget[0] * budget[1] / (width * height)), 2 * budget[0] / longer, _LARGEST_ENLARGEMENT)
+    scale = max(2, round(longer * scale / 32)) * 32 / longer
+    sides = round(longer * scale), max(2, math.ceil(shorter * scale / 32 - 1e-6)) * 32
+    return View.centred(np.array([width / 2, height / 2]), scale, sides if width >= height else sides[::-1])
+
+
+def scan(network: EyeNetwork, picture: np.ndarray, view: View, threshold: float) -> list[Sighting]:
+    """The eyes in an upright `view`, best first. Only cells above `threshold` are decoded."""
+    found = []
+    for head, stride in zip(network(view.standardised(picture)), grid.STRIDES, strict=False):
+        confidence = head[..., Predicted.CONFIDENCE].ravel()
+        cells = np.flatnonzero(confidence >= logit(threshold))
+        if len(cells) > _MOST_CELLS:
+            cells = np.argsort(-confidence)[:_MOST_CELLS]
+        found += [_decode(head, *divmod(cell, head.shape[1]), stride, view) for cell in cells.tolist()]
+    return suppress(found)
+
+
+def zoom(network: EyeNetwork, picture: np.ndarray, sighting: Sighting, mirrored: bool = False) -> Sighting:
+    """A second look, levelled and at the size that the network knows best. Its score is this look's alone."""
+    x, y = (sighting.points[landmarks.OUTER_CORNER] - sighting.points[landmarks.INNER_CORNER]).tolist()
+    roll = math.atan2(y, x) if x > 0 else 0.0
+    width = max(1.0, sighting.width)
+    view = View.centred(np.array(sighting.centre), grid.ZOOM_BOX_WIDTH / width, grid.ZOOM_SIZE, roll)
+    if mirrored:
+        view = view.mirrored()
+    head = network(view.standardised(picture))[0]
+    # Cells further out may hold the other eye.
+    middle = head[1:-1, 2:-2, Predicted.CONFIDENCE]
+    row, column = divmod(int(middle.argmax()), middle.shape[1])
+    seen = _decode(head, row + 1, column + 2, grid.STRIDES[0], view)
+    if mirrored:
+        seen.left, seen.points = 1 - seen.left, seen.points[landmarks.MIRROR]
+    seen.box, seen.face = landmarks.eye_box(seen.points), sighting.face
+    return seen
+
+
+def _decode(head: np.ndarray, row: int, column: int, stride: int, view: View) -> Sighting:
+    """Box and score come from one cell; classes and points from the four around the box's centre, as they trained."""
+    dx, dy, log_width, log_height, confidence = head[row, column, : Predicted.CLASSES.start].tolist()
+    x, y = column + sigmoid(dx), row + sigmoid(dy)
+    left, across = _between(x, head.shape[1])
+    top, down = _between(y, head.shape[0])
+    shares = [(1 - down) * (1 - across), (1 - down) * across, down * (1 - across), down * across]
+    blend = np.dot(shares, head[top : top + 2, left : left + 2].reshape(4, -1))
+    # The points, and last the box's centre.
+    places = np.append(blend[Predicted.POINTS], (0.0, 0.0)).reshape(-1, 2)
+    places += (left + 0.5 + across) * stride, (top + 0.5 + down) * stride
+    places[-1] = x * stride, y * stride
+    places = view.to_picture(places)
+
+    logits = blend[Predicted.CLASSES].tolist()
+    odds = [math.exp(value - max(logits)) for value in logits]
+    (x, y), scale = places[-1].tolist(), 2 * view.scale
+    half_width, half_height = math.exp(min(log_width, 12)) / scale, math.exp(min(log_height, 12)) / scale
+    return Sighting(
+        box=np.array([x - half_width, y - half_height, x + half_width, y + half_height]),
+        score=sigmoid(confidence),
+        left=(odds[0] + odds[1]) / sum(odds),
+        glasses=(odds[1] + odds[3]) / sum(odds),
+        points=places[:-1],
+    )
+
+
+def _between(place: float, count: int) -> tuple[int, float]:
+    """The first of the two cells whose centres lie around `place`, and the second one's share."""
+    first = max(0, min(count - 2, int(place - 0.5)))
+    return first, max(0.0, min(1.0, place - 0.5 - first))
