@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from meleye.core.results import Eye as Eye
     from meleye.core.results import Eyes as Eyes
     from meleye.inference.eye_detector import EyeDetector as EyeDetector
+    from meleye.inference.tracker import EyeTracker as EyeTracker
+    from meleye.models import build_face_yolo as build_face_yolo
     from meleye.models import build_mel_yolo as build_mel_yolo
 
 __version__ = "0.1.0"
@@ -18,7 +20,9 @@ _HOMES = {
     "Eye": "core.results",
     "Eyes": "core.results",
     "EyeDetector": "inference.eye_detector",
+    "EyeTracker": "inference.tracker",
     "InputError": "core.errors",
+    "build_face_yolo": "models",
     "build_mel_yolo": "models",
 }
 __all__ = list(_HOMES)

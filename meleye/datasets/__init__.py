@@ -6,6 +6,7 @@ from meleye.core.labels import EyeLabel, LabelledImage
 from meleye.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from meleye.datasets.face_batches import face_pipeline as face_pipeline
     from meleye.datasets.loading import load as load
     from meleye.datasets.pipeline import eye_pipeline as eye_pipeline
     from meleye.datasets.render import EyeScene as EyeScene
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from meleye.datasets.synthetic import synthetic_eyes as synthetic_eyes
 
 _HOMES = {
+    "face_pipeline": "face_batches",
     "load": "loading",
     "EyeScene": "render",
     "render_eye": "render",

@@ -1,17 +1,27 @@
 """Registered Keras layers. Importing this package lets `keras.saving.load_model` open meleye's models."""
 
+from meleye.layers.centers import AnchorClassifier, Centers
 from meleye.layers.conv import ConvNorm, freeze_normalisation
+from meleye.layers.crelu import CReLU
 from meleye.layers.decoding import AnchorDecoder, GridDecoder
+from meleye.layers.face_decoding import FaceAnchors, FaceGrid
+from meleye.layers.inception import Inception
 from meleye.layers.mish import Mish
 from meleye.layers.sandglass import ConvSandglass, DSSandglass
 from meleye.layers.upsample import Upsample
 
 __all__ = [
+    "AnchorClassifier",
     "AnchorDecoder",
+    "CReLU",
+    "Centers",
     "ConvNorm",
     "ConvSandglass",
     "DSSandglass",
+    "FaceAnchors",
+    "FaceGrid",
     "GridDecoder",
+    "Inception",
     "Mish",
     "Upsample",
     "freeze_normalisation",

@@ -1,6 +1,8 @@
 """Registered Keras losses, and a metric that logs their terms."""
 
+from meleye.losses.face_quality import FaceQualityLoss
+from meleye.losses.face_yolo import FaceYoloLoss
 from meleye.losses.mel_yolo import MelYoloLoss
 from meleye.losses.terms import LossTerm
 
-__all__ = ["LossTerm", "MelYoloLoss"]
+__all__ = ["FaceQualityLoss", "FaceYoloLoss", "LossTerm", "MelYoloLoss"]

@@ -1,6 +1,8 @@
 """The papers' networks, as plain functional Keras models."""
 
+from meleye.models.face_sandglass import build_face_sandglass
+from meleye.models.face_yolo import build_face_yolo
 from meleye.models.mel_yolo import build_mel_yolo
 from meleye.models.zoo import build, entry, list_models
 
-__all__ = ["build", "build_mel_yolo", "entry", "list_models"]
+__all__ = ["build", "build_face_sandglass", "build_face_yolo", "build_mel_yolo", "entry", "list_models"]

@@ -1,0 +1,69 @@
+"""WIDER FACE's text labels, as the official archives unzip."""
+
+from pathlib import Path
+
+import numpy as np
+
+from meleye.core.errors import InputError
+from meleye.core.labels import LabelledImage
+from meleye.datasets.formats import counted
+
+_LAYOUT = "x y w h blur expression illumination invalid occlusion pose"
+_WIDTHS = (4, 10)  # files in this format from elsewhere often stop after the box
+_INVALID = 7
+_SPLITS = ("train", "val")
+
+
+def recognises(path: Path) -> bool:
+    """Whether `path` is a WIDER label file, or a folder of the official download."""
+    return bool(_label_files(path)) if path.is_dir() else counted.first_row_width(path) in _WIDTHS
+
+
+def read(path: Path, pictures: Path | None = None) -> list[LabelledImage]:
+    """The pictures of one split. Faces flagged invalid become regions to ignore; boxes without area are dropped.
+
+    Args:
+        path: a label file, `WIDER_train`, `WIDER_val`, or the folder above them if it holds only one.
+        pictures: the folder that the names start from, if it is not in the official place or beside the labels.
+    """
+    path = label_file(path)
+    folders = [pictures] if pictures else _picture_folders(path)
+    images = []
+    for line, name, rows in counted.entries(path, _LAYOUT, _WIDTHS):
+        rows = rows[(rows[:, 2:4] > 0).all(1)]
+        boxes = np.hstack([rows[:, :2], rows[:, :2] + rows[:, 2:4]])
+        invalid = rows[:, _INVALID] != 0
+        picture = counted.find_picture(folders, name, path, line)
+        images.append(LabelledImage(picture, faces=boxes[~invalid], ignore=boxes[invalid]))
+    if not images:
+        raise InputError(f"{path} names no pictures. Give a WIDER FACE label file.")
+    return images
+
+
+def label_file(path: Path) -> Path:
+    """The one label file that `path` stands for."""
+    if not path.is_dir():
+        return path
+    files = _label_files(path)
+    if not files:
+        raise InputError(f"{path} holds no WIDER FACE labels. Unzip wider_face_split beside WIDER_train or WIDER_val.")
+    if len(files) > 1:
+        raise InputError(f"{path} holds two splits. Give one: {files[0]} or {files[1]}.")
+    return files[0]
+
+
+def _label_files(folder: Path) -> list[Path]:
+    """The official label files for the pictures in or beside `folder`."""
+    name = folder.resolve().name
+    splits = [split for split in _SPLITS if name == f"WIDER_{split}"]
+    root = folder.resolve().parent if splits or name == "wider_face_split" else folder
+    splits = splits or [split for split in _SPLITS if (root / f"WIDER_{split}").is_dir()]
+    files = [root / "wider_face_split" / f"wider_face_{split}_bbx_gt.txt" for split in splits]
+    return [file for file in files if file.is_file()]
+
+
+def _picture_folders(labels: Path) -> list[Path]:
+    here = labels.absolute().parent
+    splits = sorted(_SPLITS, key=lambda split: split not in labels.name)
+    official = [root / f"WIDER_{split}" / "images" for split in splits for root in (here.parent, here)]
+    return [*official, here / "images", here]

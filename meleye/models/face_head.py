@@ -1,0 +1,62 @@
+"""The head that every face model ends in."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import keras
+
+from meleye import weights as shipped
+from meleye.core.anchors import Anchor
+from meleye.core.errors import InputError
+from meleye.layers import AnchorClassifier, Centers, FaceAnchors, FaceGrid
+from meleye.models.inputs import accept_any_size
+
+_CENTER_FEATURES = 4
+
+
+class Level(NamedTuple):
+    """One scale of a face model."""
+
+    features: Any  # (batch, h, w, channels)
+    stride: int
+    anchors: Sequence[Anchor]
+
+
+def face_head(levels: Sequence[Level], kernel_size: int, center_loss: bool = False) -> Any:
+    """(batch, anchors, 8) predictions for `levels`, finest first; 10 columns with `center_loss`.
+
+    `core.anchors.Predicted` names the columns.
+    """
+
+    def branch(level: Level, planes: int, name: str) -> Any:
+        filters, name = planes * len(level.anchors), f"{name}{level.stride}"
+        convolve = keras.layers.Conv2D(filters, kernel_size, padding="same", kernel_initializer="zeros", name=name)
+        return convolve(level.features)
+
+    if center_loss:
+        features = [branch(level, _CENTER_FEATURES, "features") for level in levels]
+        classes = list(map(AnchorClassifier(_CENTER_FEATURES, name="classes"), features))
+    else:
+        classes = [branch(level, 2, "classes") for level in levels]
+    rows = []
+    for level, scores in zip(levels, classes, strict=True):
+        coded = FaceAnchors(level.anchors, name=f"anchors{level.stride}")([branch(level, 4, "box"), scores])
+        rows.append(FaceGrid(level.anchors, level.stride, name=f"grid{level.stride}")(coded))
+    faces = keras.layers.Concatenate(axis=1, name="faces")(rows) if len(rows) > 1 else rows[0]
+    if not center_loss:
+        return faces
+    return keras.layers.Concatenate(name="faces_and_centers")(
+        [faces, Centers(_CENTER_FEATURES, name="centers")(features)]
+    )
+
+
+def with_weights(model: keras.Model, weights: str | Path | None) -> keras.Model:
+    """`model` with `"pretrained"` weights, those of a file, or its random ones for `None`."""
+    if weights == "pretrained":
+        weights = shipped.FOLDER / f"{model.name}.weights.h5"
+        if not weights.exists():
+            raise InputError(f"{model.name} has no shipped weights. Leave out `weights`, and train it.")
+    if weights is not None:
+        model.load_weights(weights)
+    return accept_any_size(model)

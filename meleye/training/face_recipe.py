@@ -1,0 +1,96 @@
+"""How the shipped face weights were made: `python -m meleye.training.face_recipe CORPUS OUT`."""
+
+import argparse
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import keras
+
+from meleye.core.labels import LabelledImage
+from meleye.datasets.face_batches import face_pipeline
+from meleye.datasets.formats import wider
+from meleye.export import to_litert
+from meleye.io.files import writing
+from meleye.io.images import find_images, read_image
+from meleye.losses import FaceQualityLoss, FaceYoloLoss
+from meleye.losses.terms import SumOfTerms
+from meleye.models import build_face_sandglass, build_face_yolo
+from meleye.training.resume import fit_resumably
+from meleye.training.schedule import cosine_adam
+
+
+class Recipe(NamedTuple):
+    """What differs between the two models' training."""
+
+    build: Callable[..., keras.Model]
+    loss: Callable[[], SumOfTerms]
+    steps: int
+    learning_rate: float
+    smallest_face: int
+
+
+RECIPES = {
+    "face_sandglass": Recipe(build_face_sandglass, FaceQualityLoss, 25_000, 5e-3, 11),
+    "face_yolo": Recipe(build_face_yolo, FaceYoloLoss, 7_000, 3e-3, 20),
+}
+_SCENES, _PORTRAITS, _EMPTY = 0.82, 0.14, 0.04  # shares of the draws
+_STEPS_PER_EPOCH = 500
+
+
+def load_faces(corpus: Path) -> tuple[list[LabelledImage], list[float]]:
+    """The training pictures, decoded into memory, and the weight of each."""
+    scenes = wider.read(corpus / "faces" / "wider" / "WIDER_train")
+    portraits = wider.read(corpus / "faces" / "portraits_bbx_gt.txt", pictures=corpus / "eyes" / "train")
+    empty = [LabelledImage(Path(path)) for path in find_images([corpus / "eyes" / "train" / "no_eyes"])]
+    images: list[LabelledImage] = []
+    weights: list[float] = []
+    for subset, share in ((scenes, _SCENES), (portraits, _PORTRAITS), (empty, _EMPTY)):
+        odds = [math.sqrt(min(1 + len(image.faces), 30)) for image in subset]  # a crowd has more to teach
+        total = sum(odds)
+        images += subset
+        weights += [share * odd / total for odd in odds]
+    for image in images:
+        image.pixels = read_image(image.path)
+    return images, weights
+
+
+def train(name: str, corpus: Path, out: Path, steps: int | None = None, seed: int = 0) -> None:
+    """Train, or go on training, the model `name`, and leave its `.weights.h5` and `.tflite` in `out`."""
+    recipe = RECIPES[name]
+    steps = steps or recipe.steps
+    epoch = math.gcd(steps, _STEPS_PER_EPOCH)
+    images, weights = load_faces(corpus)
+    keras.utils.set_random_seed(seed)
+    model, loss = recipe.build(), recipe.loss()
+    optimizer = cosine_adam(steps, recipe.learning_rate, 1e-5, weight_decay=0.05)
+    model.compile(optimizer, loss, metrics=loss.metrics(), jit_compile=False)
+
+    def batches_from(step: int) -> object:
+        smallest = recipe.smallest_face
+        return face_pipeline(images, steps=epoch, seed=seed, first_step=step, smallest_face=smallest, weights=weights)
+
+    fit_resumably(model, batches_from, steps, epoch, out / name)
+    bare = recipe.build()  # without the optimiser's state, which would triple the file
+    bare.set_weights(model.get_weights())
+    with writing(out / f"{name}.weights.h5") as partial:
+        bare.save_weights(partial)
+    with writing(out / f"{name}.tflite") as partial:
+        partial.write_bytes(to_litert(bare))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Train the shipped face models. Run it again to resume.")
+    parser.add_argument("corpus", type=Path, help="the folder that holds faces/ and eyes/")
+    parser.add_argument("out", type=Path, help="for checkpoints, logs and the finished files")
+    parser.add_argument("--model", choices=RECIPES, help="only this one (default: both)")
+    parser.add_argument("--steps", type=int, help="default: as many as the shipped weights had")
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    for name in [args.model] if args.model else RECIPES:
+        train(name, args.corpus, args.out, args.steps, args.seed)
+
+
+if __name__ == "__main__":
+    main()
