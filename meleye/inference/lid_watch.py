@@ -1,0 +1,63 @@
+"""Whether a lid covers half the pupil, judged from how the same eye looked a moment ago."""
+
+import math
+
+import numpy as np
+
+from meleye.core import landmarks
+from meleye.inference.sighting import sigmoid
+
+# Lengths are in eye widths.
+_SHUT_GAP = 0.15  # between the lids. Below it, a pupil that the network places there is a guess.
+_NARROW_SHARE, _NARROWEST_SHUT_GAP = 0.6, 0.1  # an eye that is always narrow is held to its own usual gap
+_REOPENING = 0.015  # more is needed to open than to stay open, so that a wavering lid makes one blink
+_SPREAD = 0.025
+_PUPIL_MEMORY, _GAP_MEMORY = 0.3, 10.0  # seconds
+_UPPER = [landmarks.INNER_CORNER, *landmarks.UPPER_LID, landmarks.OUTER_CORNER]
+_LOWER = [landmarks.INNER_CORNER, *landmarks.LOWER_LID, landmarks.OUTER_CORNER]
+
+
+class LidWatch:
+    """As a lid falls, the network moves the hidden pupil down with it. The pupil's earlier place is the true one.
+
+    That memory is short, because the pupil does move down with the lid when someone looks down.
+    """
+
+    def __init__(self) -> None:
+        self.open = True
+        self._pupil: float | None = None  # its centre's height above the lower lid
+        self._usual_gap: float | None = None
+
+    def __call__(self, points: np.ndarray, elapsed: float) -> float:
+        """The probability that the eye is open, from unsmoothed (29, 2) points `elapsed` seconds after the last."""
+        gap, lid, pupil = _heights(points)
+        earlier = pupil if self._pupil is None else self._pupil
+        shut_gap = _SHUT_GAP
+        if self._usual_gap is not None:
+            shut_gap = min(_SHUT_GAP, max(_NARROWEST_SHUT_GAP, _NARROW_SHARE * self._usual_gap))
+        margin = min(gap - shut_gap, lid - max(pupil, earlier)) - (0 if self.open else _REOPENING)
+        self.open = margin >= 0
+        self._pupil = _towards(earlier, pupil, elapsed / _PUPIL_MEMORY)
+        if self.open:
+            self._usual_gap = max(gap, _towards(self._usual_gap or gap, gap, elapsed / _GAP_MEMORY))
+        return sigmoid(margin / _SPREAD)
+
+
+def _towards(old: float, new: float, time_constants: float) -> float:
+    return new + (old - new) * math.exp(-time_constants)
+
+
+def _heights(points: np.ndarray) -> tuple[float, float, float]:
+    """Above the lower lid: the upper lid in the eye's middle, the upper lid over the pupil, and the pupil's centre."""
+    places = np.ascontiguousarray(points, float).view(complex).ravel().tolist()
+    first = places[landmarks.INNER_CORNER]
+    axis = places[landmarks.OUTER_CORNER] - first or 1
+    pupil = (places[landmarks.PUPIL_CENTRE] - first) / axis  # along the eye, and down across it
+    # The lids' points lie at each eighth of the axis.
+    step, share = divmod(8 * min(max(pupil.real, 0.15), 0.85), 1)
+    upper, lower = (
+        (((1 - share) * places[lid[int(step)]] + share * places[lid[int(step) + 1]] - first) / axis).imag
+        for lid in (_UPPER, _LOWER)
+    )
+    gap = ((places[_LOWER[4]] - places[_UPPER[4]]) / axis).imag
+    return gap, lower - upper, lower - pupil.imag
