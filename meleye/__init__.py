@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from meleye.inference.tracker import EyeTracker as EyeTracker
     from meleye.models import build_face_yolo as build_face_yolo
     from meleye.models import build_mel_yolo as build_mel_yolo
+    from meleye.models import load_model as load_model
 
 __version__ = "0.1.0"
 
@@ -24,6 +25,7 @@ _HOMES = {
     "InputError": "core.errors",
     "build_face_yolo": "models",
     "build_mel_yolo": "models",
+    "load_model": "models",
 }
 __all__ = list(_HOMES)
 __getattr__ = lazy_exports(__name__, _HOMES | {name: name for name in _SUBMODULES})

@@ -1,5 +1,6 @@
 """Convolution with batch normalisation: the unit that the networks are made of."""
 
+from functools import partial
 from typing import Any
 
 import keras
@@ -10,6 +11,7 @@ from meleye.layers.mish import mish
 
 _MOMENTUM = 0.98
 _EPSILON = 1e-3
+_ACTIVATIONS = {"mish": mish, "leaky": partial(ops.leaky_relu, negative_slope=0.1)}  # beside Keras's own
 
 
 @keras.saving.register_keras_serializable("meleye")
@@ -57,7 +59,7 @@ class ConvNorm(keras.layers.Layer):
             gain = self.gamma * ops.rsqrt(self.variance + _EPSILON)
             kernel = self.kernel * (gain if self.filters else gain[:, None])
             x = tf.nn.bias_add(self._convolve(x, kernel), self.beta - self.mean * gain)
-        return mish(x) if self.activation == "mish" else keras.activations.get(self.activation)(x)
+        return keras.activations.get(_ACTIVATIONS.get(self.activation or "", self.activation))(x)
 
     def _convolve(self, x: Any, kernel: Any) -> Any:
         if self.filters:

@@ -7,6 +7,7 @@ import numpy as np
 from keras import ops
 
 from meleye.core import landmarks
+from meleye.core.errors import InputError
 from meleye.core.grid import Predicted
 
 _LANDMARK_GAIN = 0.1
@@ -16,23 +17,56 @@ _LANDMARK_GAIN = 0.1
 class AnchorDecoder(keras.layers.Layer):
     """Applies an anchor (width, height in pixels) to a box branch (batch, h, w, 9) and a landmark branch (…, 58).
 
-    In the (batch, h, w, 67) result, sizes are logarithms of pixels and landmarks are pixels from the cell's centre:
-    the paper's de-normalised coding, which lets a point lie outside its cell.
+    In the (batch, h, w, 67) result, sizes are logarithms of pixels and landmarks are pixels from the cell's centre.
+    The paper's `"denormalised"` coding lets a point lie anywhere; `"sigmoid"` keeps it within an anchor of the cell.
     """
+
+    def __init__(self, anchor: tuple[float, float], landmark_coding: str = "denormalised", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if landmark_coding not in ("denormalised", "sigmoid"):
+            raise InputError(f"landmark_coding is {landmark_coding!r}. Give 'denormalised' or 'sigmoid'.")
+        self.anchor = (float(anchor[0]), float(anchor[1]))
+        self.landmark_coding = landmark_coding
+
+    def parts(self, branches: list[Any]) -> list[Any]:
+        """The result's columns in groups of like range, which an int8 file keeps as separate outputs."""
+        box, points = branches
+        reach = np.tile(self.anchor, landmarks.COUNT).astype(np.float32)
+        if self.landmark_coding == "sigmoid":
+            return [box + _size_shift(self.anchor), ops.tanh(points / 2) * reach]  # 2σ - 1
+        return [box + _size_shift(self.anchor), points * (reach * _LANDMARK_GAIN)]
+
+    def call(self, branches: list[Any]) -> Any:
+        return ops.concatenate(self.parts(branches), axis=-1)
+
+    def compute_output_shape(self, input_shape: list[tuple]) -> tuple:
+        return *input_shape[0][:-1], Predicted.COLUMNS
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"anchor": self.anchor, "landmark_coding": self.landmark_coding}
+
+
+@keras.saving.register_keras_serializable("meleye")
+class SideDecoder(keras.layers.Layer):
+    """EL-YOLO's box, confidence and two sides, (batch, h, w, 7), as the first nine columns of an `AnchorDecoder`."""
 
     def __init__(self, anchor: tuple[float, float], **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.anchor = (float(anchor[0]), float(anchor[1]))
 
-    def call(self, branches: list[Any]) -> Any:
-        box, points = branches
-        shift = np.zeros(Predicted.POINTS.start, np.float32)
-        shift[Predicted.SIZE] = np.log(self.anchor)
-        gain = np.tile(self.anchor, landmarks.COUNT).astype(np.float32) * _LANDMARK_GAIN
-        return ops.concatenate([box + shift, points * gain], axis=-1)
+    def parts(self, box: Any) -> list[Any]:
+        """The result, as the one output of an int8 file."""
+        # Each side's logit serves both of its classes, so glasses stay at about even odds, just on the side of "no".
+        spread = np.eye(7, dtype=np.float32)[:, [0, 1, 2, 3, 4, 5, 5, 6, 6]]
+        shift = _size_shift(self.anchor)
+        shift[Predicted.CLASSES] = 0, -0.2, 0, -0.2
+        return [ops.conv(box, spread[None, None]) + shift]
 
-    def compute_output_shape(self, input_shape: list[tuple]) -> tuple:
-        return *input_shape[0][:-1], Predicted.COLUMNS
+    def call(self, box: Any) -> Any:
+        return self.parts(box)[0]
+
+    def compute_output_shape(self, input_shape: tuple) -> tuple:
+        return *input_shape[:-1], Predicted.POINTS.start
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"anchor": self.anchor}
@@ -56,9 +90,10 @@ class GridDecoder(keras.layers.Layer):
             middle + (ops.sigmoid(head[..., Predicted.CENTRE]) - 0.5) * self.stride,
             ops.exp(ops.minimum(head[..., Predicted.SIZE], 12.0)),  # an early overshoot must not become infinite
             head[..., Predicted.CONFIDENCE : Predicted.POINTS.start],
-            head[..., Predicted.POINTS] + ops.tile(middle, (1, 1, landmarks.COUNT)),
         ]
-        return ops.reshape(ops.concatenate(parts, axis=-1), (batch, height * width, Predicted.COLUMNS))
+        if head.shape[-1] == Predicted.COLUMNS:  # EL-YOLO has no landmarks
+            parts.append(head[..., Predicted.POINTS] + ops.tile(middle, (1, 1, landmarks.COUNT)))
+        return ops.reshape(ops.concatenate(parts, axis=-1), (batch, height * width, head.shape[-1]))
 
     def compute_output_shape(self, input_shape: tuple) -> tuple:
         batch, height, width, columns = input_shape
@@ -66,3 +101,10 @@ class GridDecoder(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"stride": self.stride}
+
+
+def _size_shift(anchor: tuple[float, float]) -> np.ndarray:
+    """(9,) to add to a box branch: anchor · exp(t) is exp(t + log anchor)."""
+    shift = np.zeros(Predicted.POINTS.start, np.float32)
+    shift[Predicted.SIZE] = np.log(anchor)
+    return shift

@@ -1,4 +1,4 @@
-"""Box losses built on intersection over union."""
+"""Box losses built on intersection over union, for (..., 4) boxes given as centre x, centre y, width, height."""
 
 import math
 from typing import Any
@@ -9,19 +9,33 @@ _TINY = 1e-6
 
 
 def ciou_loss(true: Any, predicted: Any) -> Any:
-    """Complete-IoU loss (Zheng et al. 2020) of (..., 4) boxes given as centre x, centre y, width, height."""
-    true_centre, true_size = true[..., :2], ops.maximum(true[..., 2:], _TINY)
-    centre, size = predicted[..., :2], ops.maximum(predicted[..., 2:], _TINY)
-    true_low, true_high = true_centre - true_size / 2, true_centre + true_size / 2
-    low, high = centre - size / 2, centre + size / 2
-
-    overlap = _area(ops.relu(ops.minimum(true_high, high) - ops.maximum(true_low, low)))
-    iou = overlap / (_area(true_size) + _area(size) - overlap + _TINY)
-    hull = ops.maximum(true_high, high) - ops.minimum(true_low, low)
-    distance = ops.sum(ops.square(centre - true_centre), axis=-1) / (ops.sum(ops.square(hull), axis=-1) + _TINY)
-    aspect = 4 / math.pi**2 * ops.square(_slant(true_size) - _slant(size))
+    """Complete-IoU loss (Zheng et al. 2020)."""
+    iou, _, hull = _compare(true, predicted)
+    apart = ops.sum(ops.square(predicted[..., :2] - true[..., :2]), axis=-1)
+    distance = apart / (ops.sum(ops.square(hull), axis=-1) + _TINY)
+    aspect = 4 / math.pi**2 * ops.square(_slant(_size(true)) - _slant(_size(predicted)))
     trade_off = ops.stop_gradient(aspect / (1 - iou + aspect + _TINY))
     return 1 - iou + distance + trade_off * aspect
+
+
+def giou_loss(true: Any, predicted: Any) -> Any:
+    """Generalised-IoU loss (Rezatofighi et al. 2019)."""
+    iou, union, hull = _compare(true, predicted)
+    return 1 - iou + (_area(hull) - union) / (_area(hull) + _TINY)
+
+
+def _compare(true: Any, predicted: Any) -> tuple[Any, Any, Any]:
+    """The IoU, the union's area, and the (..., 2) size of the box around both."""
+    true_size, size = _size(true), _size(predicted)
+    true_low, true_high = true[..., :2] - true_size / 2, true[..., :2] + true_size / 2
+    low, high = predicted[..., :2] - size / 2, predicted[..., :2] + size / 2
+    overlap = _area(ops.relu(ops.minimum(true_high, high) - ops.maximum(true_low, low)))
+    union = _area(true_size) + _area(size) - overlap
+    return overlap / (union + _TINY), union, ops.maximum(true_high, high) - ops.minimum(true_low, low)
+
+
+def _size(box: Any) -> Any:
+    return ops.maximum(box[..., 2:], _TINY)
 
 
 def _area(size: Any) -> Any:

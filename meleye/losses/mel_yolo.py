@@ -9,7 +9,7 @@ from keras import ops
 from meleye.core import landmarks
 from meleye.core.errors import InputError
 from meleye.core.grid import Predicted, Target
-from meleye.losses.iou import ciou_loss
+from meleye.losses.iou import ciou_loss, giou_loss
 from meleye.losses.terms import SumOfTerms
 
 # The pupil is what most users measure, and it has one point to the lids' sixteen.
@@ -22,6 +22,8 @@ _DIAMETER_ENDS = landmarks.PUPIL_RIM[:2:-1] + landmarks.IRIS_RIM[:2:-1]
 _DIAMETER_WEIGHTS = np.array([3, 3, 3, 1, 1, 1], np.float32) / 12
 _SMALLEST_WIDTH = 30.0  # pixels; in proportion to its size, a tinier eye's error would drown the rest
 _SHUT_GAP, _OPEN_GAP = 0.06, 0.22  # of the eye's width
+_BOX_ERRORS = {"ciou": ciou_loss, "giou": giou_loss}
+_LANDMARK_ERRORS = ("distance", "mse", "l2", "l1")
 
 
 @keras.saving.register_keras_serializable("meleye")
@@ -32,7 +34,8 @@ class MelYoloLoss(SumOfTerms):
     image's cells and divided by its number of eyes. Whatever a label lacks adds nothing.
 
     Args:
-        landmark_error: `"distance"` over the box's width, or the paper's `"mse"` in cells.
+        landmark_error: `"distance"` over the box's width, or the paper's `"mse"`, `"l2"` or `"l1"` in cells.
+        box_error: `"ciou"` or `"giou"`.
         confidence_floor, class_floor: added to the paper's focal weight, the squared error of the probability.
     """
 
@@ -41,6 +44,7 @@ class MelYoloLoss(SumOfTerms):
     def __init__(
         self,
         landmark_error: str = "distance",
+        box_error: str = "ciou",
         box_weight: float = 1.0,
         confidence_weight: float = 2.5,
         class_weight: float = 0.8,
@@ -53,8 +57,11 @@ class MelYoloLoss(SumOfTerms):
         reduction: str = "sum_over_batch_size",
     ) -> None:
         super().__init__(name=name, reduction=reduction)
-        if landmark_error not in ("distance", "mse"):
-            raise InputError(f"landmark_error is {landmark_error!r}. Give 'distance' or 'mse'.")
+        if landmark_error not in _LANDMARK_ERRORS:
+            raise InputError(f"landmark_error is {landmark_error!r}. Give one of: {', '.join(_LANDMARK_ERRORS)}.")
+        if box_error not in _BOX_ERRORS:
+            raise InputError(f"box_error is {box_error!r}. Give one of: {', '.join(_BOX_ERRORS)}.")
+        self.box_error = box_error
         self.landmark_error = landmark_error
         weights = (box_weight, confidence_weight, class_weight, landmark_weight, diameter_weight, lid_weight)
         self.term_weights = dict(zip(self.TERMS, weights, strict=True))
@@ -62,10 +69,11 @@ class MelYoloLoss(SumOfTerms):
         self.class_floor = class_floor
 
     @classmethod
-    def paper(cls) -> "MelYoloLoss":
-        """CIoU + focal confidence + focal class + 0.01 · landmark MSE."""
+    def paper(cls, landmark_error: str = "mse", box_error: str = "ciou") -> "MelYoloLoss":
+        """CIoU + focal confidence + focal class + 0.01 · landmark MSE. The arguments give the paper's ablations."""
         return cls(
-            landmark_error="mse",
+            landmark_error=landmark_error,
+            box_error=box_error,
             confidence_weight=1.0,
             class_weight=1.0,
             landmark_weight=0.01,
@@ -78,31 +86,36 @@ class MelYoloLoss(SumOfTerms):
     def terms(self, y_true: Any, y_pred: Any) -> dict[str, Any]:
         """Each weighted term as (batch,), from (batch, cells, 100) targets and (batch, cells, 67) predictions."""
         eye = y_true[..., Target.EYE_WEIGHT]
-        known = y_true[..., Target.POINT_KNOWN]
-        points = _as_points(y_pred[..., Predicted.POINTS])
-        miss = points - _as_points(y_true[..., Target.POINTS])
-        width = ops.maximum(y_true[..., Target.SIZE.start], _SMALLEST_WIDTH)
-
-        if self.landmark_error == "mse":
-            landmark = _landmark_mse(miss, known, y_true[..., Target.STRIDE])
-        else:
-            landmark = ops.sum(_length(miss) * known * _POINT_WEIGHTS, axis=-1) / width
         box_scale = y_true[..., Target.BOX_WEIGHT] * (2 - y_true[..., Target.AREA_SHARE])
         confidence = _focal_bce(y_true[..., Target.OBJECT], y_pred[..., Predicted.CONFIDENCE], self.confidence_floor)
+        has_points = y_pred.shape[-1] != Predicted.POINTS.start  # EL-YOLO predicts none
+        landmark, diameter, lid = self._point_errors(y_true, y_pred) if has_points else (0.0, 0.0, 0.0)
         per_cell = {
-            "box": box_scale * ciou_loss(y_true[..., :4], y_pred[..., :4]),
+            "box": box_scale * _BOX_ERRORS[self.box_error](y_true[..., :4], y_pred[..., :4]),
             "confidence": y_true[..., Target.OBJECT_WEIGHT] * confidence,
             "class": eye * _class_bce(y_true, y_pred[..., Predicted.CLASSES], self.class_floor),
             "landmark": eye * landmark,
-            "diameter": eye * _diameter_error(miss, known) / width,
-            "lid": eye * _lid_hinge(points, y_true[..., Target.OPEN], width),
+            "diameter": eye * diameter,
+            "lid": eye * lid,
         }
         eyes = ops.maximum(ops.sum(eye, axis=-1), 1.0)
         return {term: self.term_weights[term] * ops.sum(value, axis=-1) / eyes for term, value in per_cell.items()}
 
+    def _point_errors(self, y_true: Any, y_pred: Any) -> tuple[Any, Any, Any]:
+        """Each cell's landmark, diameter and lid errors."""
+        known = y_true[..., Target.POINT_KNOWN]
+        points = _as_points(y_pred[..., Predicted.POINTS])
+        miss = points - _as_points(y_true[..., Target.POINTS])
+        width = ops.maximum(y_true[..., Target.SIZE.start], _SMALLEST_WIDTH)
+        if self.landmark_error == "distance":
+            landmark = ops.sum(_length(miss) * known * _POINT_WEIGHTS, axis=-1) / width
+        else:
+            landmark = _error_in_cells(self.landmark_error, miss, known, y_true[..., Target.STRIDE])
+        return landmark, _diameter_error(miss, known) / width, _lid_hinge(points, y_true[..., Target.OPEN], width)
+
     def get_config(self) -> dict[str, Any]:
         weights = {f"{term}_weight": weight for term, weight in self.term_weights.items()}
-        names = ("landmark_error", "confidence_floor", "class_floor")
+        names = ("landmark_error", "box_error", "confidence_floor", "class_floor")
         return super().get_config() | weights | {name: getattr(self, name) for name in names}
 
 
@@ -134,11 +147,16 @@ def _class_bce(y_true: Any, logits: Any, floor: float) -> Any:
     )
 
 
-def _landmark_mse(miss: Any, known: Any, stride: Any) -> Any:
-    """The mean squared distance in cells, times the paper's focal weight, its root."""
-    squared = ops.sum(ops.sum(ops.square(miss), axis=-1) * known, axis=-1) / ops.square(ops.maximum(stride, 1.0))
-    mse = squared / ops.maximum(ops.sum(known, axis=-1), 1.0)
-    return ops.stop_gradient(ops.sqrt(mse)) * mse
+def _error_in_cells(kind: str, miss: Any, known: Any, stride: Any) -> Any:
+    """The mean of `kind` over the known points, times the paper's focal weight: their root mean square distance."""
+    share = known / ops.maximum(ops.sum(known, axis=-1, keepdims=True), 1.0)
+    stride = ops.maximum(stride, 1.0)
+    mse = ops.sum(ops.sum(ops.square(miss), axis=-1) * share, axis=-1) / ops.square(stride)
+    focus = ops.stop_gradient(ops.sqrt(mse))
+    if kind == "mse":
+        return focus * mse
+    distance = _length(miss) if kind == "l2" else ops.sum(ops.abs(miss), axis=-1)
+    return focus * ops.sum(distance * share, axis=-1) / stride
 
 
 def _diameter_error(miss: Any, known: Any) -> Any:

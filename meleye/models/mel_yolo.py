@@ -1,64 +1,79 @@
-"""MEL-YOLO (Wu, Shen and Liu): boxes, side, glasses and 29 landmarks in one pass."""
+"""MEL-YOLO (Wu, Shen and Liu): boxes, side, glasses and 29 landmarks in one pass. Also its rivals in that paper."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import keras
 
-from meleye import weights as shipped
 from meleye.core import grid, landmarks
-from meleye.layers import AnchorDecoder, ConvNorm, ConvSandglass, DSSandglass, GridDecoder, Upsample
+from meleye.core.errors import InputError
+from meleye.layers import AnchorDecoder, ConvNorm, GridDecoder, SideDecoder, Upsample
+from meleye.models import backbones
 from meleye.models.inputs import Shape, accept_any_size, picture_input
+from meleye.models.loading import with_weights
 
-# The paper's table: first block, blocks, reduction, channels. Each stage halves the grid.
-STAGES = (
-    (ConvSandglass, 1, 4, 16),
-    (DSSandglass, 2, 6, 32),
-    (DSSandglass, 4, 4, 64),
-    (DSSandglass, 4, 4, 128),
-    (DSSandglass, 2, 4, 256),
-)
-_BOX_BIAS = [0.0, 0.0, 0.0, 0.0, -4.0, 0.0, 0.0, 0.0, 0.0]  # nearly every cell is background
+_PAPER_SHAPE = (288, 384, 3)
+_NAMES = {"mish": "mel_yolo", "hard_swish": "mel_yolo_fast"}
+_BOX_BIAS = [0.0, 0.0, 0.0, 0.0, -4.0]  # nearly every cell is background
 
 
 def build_mel_yolo(
-    input_shape: Shape = (288, 384, 3),
+    input_shape: Shape = _PAPER_SHAPE,
     weights: str | Path | None = None,
     anchors: Sequence[tuple[float, float]] = grid.ANCHORS,
     activation: str = "mish",
+    landmark_coding: str = "denormalised",
 ) -> keras.Model:
     """The paper's network, from standardised pictures to (batch, cells, 67) predictions (see `core.grid.Predicted`).
 
     Args:
-        input_shape: height, width and channels. The sides are multiples of 32, or `None`. They set the
-            shapes that `summary` shows; the model runs and trains on any such size.
+        input_shape: height, width and channels. The sides are multiples of 32, or `None`. They set the shapes that
+            `summary` shows; the model runs and trains on any such size.
         weights: `None` for random weights, `"pretrained"` for the shipped ones, or a weights file.
         anchors: width and height in pixels, at stride 16 and at stride 32.
         activation: the paper's `"mish"`, or `"hard_swish"` for `mel_yolo_fast`. Either loads the other's weights.
+        landmark_coding: the paper's `"denormalised"`, or `"sigmoid"`, which it compares that with.
     """
-    x = image = picture_input(input_shape)
-    stages = []
-    for stage, (first_block, count, reduction, filters) in enumerate(STAGES, 1):
-        x = first_block(filters, reduction, 2, activation, name=f"stage{stage}_block1")(x)
-        for block in range(2, count + 1):
-            x = DSSandglass(filters, reduction, 1, activation, name=f"stage{stage}_block{block}")(x)
-        stages.append(x)
+    if activation not in _NAMES:
+        raise InputError(f"activation is {activation!r}. Give 'mish' or 'hard_swish'.")
+    if weights == "pretrained" and landmark_coding != "denormalised":
+        raise InputError("The shipped weights use de-normalised landmarks. Leave out `weights` or `landmark_coding`.")
+    name = _NAMES[activation]
+    return build_on_backbone(name, backbones.sandglass, activation, input_shape, weights, anchors, landmark_coding)
 
-    fine, coarse = stages[-2:]
+
+def build_on_backbone(
+    name: str,
+    backbone: Callable[[Any, str], list[Any]],
+    activation: str,
+    input_shape: Shape = _PAPER_SHAPE,
+    weights: str | Path | None = None,
+    anchors: Sequence[tuple[float, float]] = grid.ANCHORS,
+    landmark_coding: str | None = "denormalised",
+) -> keras.Model:
+    """MEL-YOLO's pyramid and heads on one of `backbones`. With no `landmark_coding`, EL-YOLO's: box and side only."""
+    if len(anchors) != len(grid.STRIDES) or any(len(anchor) != 2 or min(anchor) <= 0 for anchor in anchors):
+        raise InputError(f"anchors is {anchors}. Give two (width, height) pairs in pixels, the smaller first.")
+    image = picture_input(input_shape)
+    fine, coarse = backbone(image, activation)[-2:]
     top_down = Upsample(name="upsample")(ConvNorm(fine.shape[-1], activation=activation, name="neck")(coarse))
     fine = keras.layers.Add(name="pyramid")([fine, top_down])
-    heads = [_head(*level) for level in zip((fine, coarse), grid.STRIDES, anchors, strict=True)]
-    name = "mel_yolo" if activation == "mish" else "mel_yolo_fast"
+    heads = [_head(*level, landmark_coding) for level in zip((fine, coarse), grid.STRIDES, anchors, strict=True)]
     model = keras.Model(image, keras.layers.Concatenate(axis=1, name="eyes")(heads), name=name)
-    if weights is not None:
-        model.load_weights(shipped.FOLDER / f"{name}.weights.h5" if weights == "pretrained" else weights)
-    return accept_any_size(model)
+    return with_weights(accept_any_size(model), weights)
 
 
-def _head(features: Any, stride: int, anchor: tuple[float, float]) -> Any:
-    bias = keras.initializers.Constant(_BOX_BIAS)
-    box = keras.layers.Conv2D(len(_BOX_BIAS), 1, kernel_initializer="zeros", bias_initializer=bias, name=f"box{stride}")
-    points = keras.layers.Conv2D(2 * landmarks.COUNT, 1, kernel_initializer="zeros", name=f"landmarks{stride}")
-    scaled = AnchorDecoder(anchor, name=f"anchor{stride}")([box(features), points(features)])
+def _head(features: Any, stride: int, anchor: tuple[float, float], landmark_coding: str | None) -> Any:
+    def branch(bias: list[float], name: str) -> Any:
+        start = keras.initializers.Constant(bias)
+        layer = keras.layers.Conv2D(len(bias), 1, kernel_initializer="zeros", bias_initializer=start, name=name)
+        return layer(features)
+
+    if landmark_coding is None:
+        scaled = SideDecoder(anchor, name=f"anchor{stride}")(branch(_BOX_BIAS + [0.0] * 2, f"box{stride}"))
+    else:
+        box = branch(_BOX_BIAS + [0.0] * len(grid.CLASSES), f"box{stride}")
+        points = branch([0.0] * 2 * landmarks.COUNT, f"landmarks{stride}")
+        scaled = AnchorDecoder(anchor, landmark_coding, name=f"anchor{stride}")([box, points])
     return GridDecoder(stride, name=f"grid{stride}")(scaled)

@@ -9,9 +9,13 @@ import keras
 
 from meleye import weights as shipped
 from meleye.core.errors import InputError
-from meleye.losses import MelYoloLoss
+from meleye.losses import FaceQualityLoss, FaceYoloLoss, MelYoloLoss
 from meleye.losses.terms import SumOfTerms
-from meleye.models.mel_yolo import build_mel_yolo
+from meleye.models import backbones
+from meleye.models.face_sandglass import build_face_sandglass
+from meleye.models.face_yolo import build_face_yolo
+from meleye.models.mel_yolo import build_mel_yolo, build_on_backbone
+from meleye.models.yolov3 import build_yolov3
 
 
 @dataclass(frozen=True)
@@ -30,11 +34,36 @@ class Entry:
         return (shipped.FOLDER / f"{self.name}.weights.h5").exists()
 
 
+def _eyes(name: str, about: str, backbone: Callable, activation: str) -> Entry:
+    return Entry(name, "eyes", about, partial(build_on_backbone, name, backbone, activation), MelYoloLoss)
+
+
+def _face_yolo(name: str, about: str, **options: Any) -> Entry:
+    return Entry(name, "faces", about, partial(build_face_yolo, **options), FaceYoloLoss)
+
+
+def _yolov3(name: str, about: str, backbone: Callable) -> Entry:
+    return Entry(name, "faces", about, partial(build_yolov3, name, backbone), FaceYoloLoss)
+
+
+_QUARTER_DARKNET = partial(backbones.darknet, width=8, blocks=(1, 2, 4, 4, 2))  # as many blocks as MEL-YOLO
+_MEL_YOLO_FAST = partial(build_mel_yolo, activation="hard_swish")
+_EL_YOLO = partial(build_on_backbone, "el_yolo", backbones.mobilenet_v3, "hard_swish", landmark_coding=None)
 _ENTRIES = (
     Entry("mel_yolo", "eyes", "the paper's network", build_mel_yolo, MelYoloLoss),
-    Entry(
-        "mel_yolo_fast", "eyes", "hard-swish for Mish", partial(build_mel_yolo, activation="hard_swish"), MelYoloLoss
-    ),
+    Entry("mel_yolo_fast", "eyes", "hard-swish for Mish", _MEL_YOLO_FAST, MelYoloLoss),
+    _eyes("mel_yolo_darknet", "DarkNet at quarter width", _QUARTER_DARKNET, "leaky"),
+    _eyes("mel_yolo_mobilenext", "MobileNeXt's original sandglass", backbones.mobilenext, "relu6"),
+    Entry("el_yolo", "eyes", "MobileNetV3 blocks, box and side only", _EL_YOLO, partial(MelYoloLoss, box_error="giou")),
+    _face_yolo("face_yolo", "the paper's network"),
+    _face_yolo("face_yolo_no_rdcl", "five 3×3 convolutions for the fast stem", rdcl=False),
+    _face_yolo("face_yolo_no_mscl", "one scale, no Inception", mscl=False),
+    _face_yolo("face_yolo_no_center_loss", "no center loss", center_loss=False),
+    _face_yolo("face_yolo_no_densification", "one anchor of each size a cell", densify=False),
+    _face_yolo("faceboxes", "the published widths, no center loss", widths="faceboxes", center_loss=False),
+    Entry("face_sandglass", "faces", "sandglass blocks at finer strides", build_face_sandglass, FaceQualityLoss),
+    _yolov3("yolov3", "YOLOv3 on DarkNet-53, one class", backbones.darknet),
+    _yolov3("yolov3_darknet19", "YOLOv3 on DarkNet-19, one class", backbones.darknet19),
 )
 _ZOO = {found.name: found for found in _ENTRIES}
 
