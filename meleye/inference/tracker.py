@@ -14,7 +14,7 @@ from meleye.core.errors import InputError
 from meleye.core.results import Eye, Eyes
 from meleye.inference.eye_detector import THRESHOLD, EyeDetector
 from meleye.inference.followed_eye import FollowedEye
-from meleye.inference.sighting import Sighting, describe
+from meleye.inference.sighting import Sighting, describe, suppress
 from meleye.io.images import Source, as_picture
 
 # Seconds between looks at the whole frame: while every eye has its partner, and while one is missing.
@@ -97,7 +97,7 @@ class EyeTracker:
         found = self.detector.search(picture)
         # Where both passes see an eye, the zoomed one stands, so that the points do not twitch at each search.
         sightings = list(looks.values())
-        neighbours = [*found, *(eye.window for eye in self._eyes if eye.latest)]
+        neighbours = suppress([*found, *looks.values()])
         for fresh in found:
             eye = next((eye for eye, look in looks.items() if look.is_same_eye(fresh)), None)
             if eye is None:
@@ -138,14 +138,13 @@ def _cost(eye: FollowedEye, sighting: Sighting) -> float:
 
 
 def _is_nose_or_mouth(sighting: Sighting, eyes: Sequence[Sighting]) -> bool:
-    """Those can pass for shut eyes, and would be followed from then on. They lie just below an eye."""
-    if sighting.open >= 0.5:
-        return False
+    """Those can pass for eyes, mostly shut ones, and would be followed from then on. They lie just below the eyes."""
+    above = []
     for eye in eyes:
         along, down = landmarks.eye_axes(eye.points) @ np.subtract(sighting.centre, eye.centre) / max(eye.width, 1)
         if abs(along) < 2 and 0.9 < down < 3.5:
-            return True
-    return False
+            above.append(eye)
+    return bool(above) if sighting.open < 0.5 else sum(eye.score > sighting.score for eye in above) >= 2
 
 
 def _unmirror(eye: Eye) -> Eye:

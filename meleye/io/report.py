@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
+from pathlib import PurePath
 from typing import Any
 
 import matplotlib
@@ -57,7 +58,7 @@ def render_report(summary: Mapping[str, Any], timeline: Timeline) -> str:
     eyes = [eye for eye in summary["eyes"] if eye["id"] in kept]
     sections = [_overview(eyes, len(summary["eyes"])), _plots(eyes, timeline, summary), _blinks(eyes)] if eyes else []
     return _PAGE.format(
-        name=escape(summary["video"]),
+        name=escape(PurePath(summary["video"]).name),
         frames=summary["frames"],
         seconds=summary["seconds"],
         warning=f'<p class="warning">{escape(summary["warning"])}</p>' if summary["warning"] else "",

@@ -77,7 +77,7 @@ def test_blinks_are_marked_where_they_happen():
 
 
 def test_the_page_stands_alone_and_a_name_stays_text():
-    name = "<script>alert(1)</script>{0}.mp4"
+    name = "<script>alert(1){0}.mp4"
     frames = ([eye(1, is_open=n != 15), eye(2)] for n in range(61))
     page = render_report(*watch(frames, name=name, warning=f"{name} is cut off."))
     tags, texts = parse(page)
