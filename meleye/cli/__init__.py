@@ -12,6 +12,7 @@ from meleye.core.errors import InputError
 COMMANDS = {
     "demo": "find the eyes in two bundled pictures and write annotated copies",
     "detect": "find and measure the eyes in pictures",
+    "benchmark": "time meleye on this computer, beside MediaPipe",
     "track": "follow the eyes through a video or from a camera, and count blinks",
 }
 

@@ -10,6 +10,7 @@ import numpy as np
 _SMALLEST_LINEAR_SCALE = 0.6
 # In grey levels. Keeps a blank picture finite, and is small so that a dark exposure still reaches full contrast.
 _DEVIATION_FLOOR = 0.5
+_LARGEST_ENLARGEMENT = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,44 +49,79 @@ class View:
 
     def standardised(self, picture: np.ndarray) -> np.ndarray:
         """The network's (height, width, 3) float32 input."""
-        pixels, inside = self.cut(picture)
-        return blank_outside(standardise(pixels, inside), inside)
+        pixels, inside = self._warp(picture)
+        return standardise(pixels) if inside is None else blank_outside(standardise(pixels, inside), inside)
 
     def cut(self, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The view's pixels, and a (height, width) uint8 mask that is 1 where they lie inside the picture."""
-        source, origin, step = self._source(picture)
-        linear = self.linear * step
+        pixels, inside = self._warp(picture)
+        return pixels, np.ones(self.size[::-1], np.uint8) if inside is None else inside
+
+    def _warp(self, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """As `cut`, with no mask where all is inside. It runs for every eye, and plain floats are quicker here."""
+        (a, b), (c, d) = self.linear.tolist()
+        (width, height), determinant = self.size, a * d - b * c
+        dx, dy = self.offset.tolist()
+        x, y = width / 2 - dx, height / 2 - dy
+        middle = (d * x - b * y) / determinant, (a * y - c * x) / determinant
+        reach = abs(d) * width + abs(b) * height, abs(c) * width + abs(a) * height
+        spans, all_inside = [], True
+        for centre, extent, limit in zip(middle, reach, picture.shape[1::-1], strict=True):
+            low, high = centre - extent / abs(2 * determinant), centre + extent / abs(2 * determinant)
+            all_inside &= low >= 0 and high <= limit
+            start = int(min(max(low - 2, 0), limit - 1))
+            spans.append((start, int(min(max(high + 3, start + 1), limit))))
+        (left, right), (top, bottom) = spans
+        source, (x, y), step = _shrink(picture[top:bottom, left:right], self.scale)
         # OpenCV puts pixel centres on whole numbers; meleye puts them on halves.
-        shift = self.from_picture(origin + step / 2) - 0.5
-        matrix = np.column_stack([linear, shift])
+        x, y = left + x + step / 2, top + y + step / 2
+        matrix = np.array([[a * step, b * step, a * x + b * y + dx - 0.5], [c * step, d * step, c * x + d * y + dy - 0.5]])
         pixels = cv2.warpAffine(source, matrix, self.size, borderMode=cv2.BORDER_REPLICATE)
-        inside = cv2.warpAffine(np.ones(source.shape[:2], np.uint8), matrix, self.size, flags=cv2.INTER_NEAREST)
-        return pixels, inside
-
-    def _source(self, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
-        """The part of the picture under the view, where it starts, and how many times it was shrunk."""
-        width, height = self.size
-        corners = self.to_picture(np.array([[0, 0], [width, 0], [0, height], [width, height]]))
-        limit = np.array(picture.shape[1::-1])
-        low = np.clip(corners.min(0) - 2, 0, limit - 1).astype(int)
-        high = np.clip(corners.max(0) + 3, low + 1, limit).astype(int)
-        step = max(1, min(math.ceil(_SMALLEST_LINEAR_SCALE / self.scale - 1e-6), int((high - low).min())))
-        count = (high - low) // step
-        low += (high - low - count * step) // 2
-        high = low + count * step
-        part = picture[low[1] : high[1], low[0] : high[0]]
-        if step > 1:
-            part = cv2.resize(part, count.tolist(), interpolation=cv2.INTER_AREA)
-        return part, low, step
+        if all_inside:
+            return pixels, None
+        return pixels, cv2.warpAffine(np.ones(source.shape[:2], np.uint8), matrix, self.size, flags=cv2.INTER_NEAREST)
 
 
-def standardise(pixels: np.ndarray, inside: np.ndarray) -> np.ndarray:
+def letterbox(picture: np.ndarray, budget: tuple[int, int]) -> tuple[np.ndarray, View]:
+    """The network's input for a whole picture, and its view.
+
+    The input takes the picture's shape, with sides that are multiples of 32 and about as many pixels as `budget`
+    (width, height). A picture is enlarged 2.5 times at most.
+    """
+    height, width = picture.shape[:2]
+    longer = max(width, height)
+    scale = min(math.sqrt(budget[0] * budget[1] / (width * height)), 2 * budget[0] / longer, _LARGEST_ENLARGEMENT)
+    scale = max(2, round(longer * scale / 32)) * 32 / longer
+    source, (x, y), step = _shrink(picture, scale)
+    rows, columns = (max(2, 2 * round(side * step * scale / 2)) for side in source.shape[:2])
+    size = max(64, 32 * math.ceil(columns / 32)), max(64, 32 * math.ceil(rows / 32))
+    left, top = (size[0] - columns) // 2, (size[1] - rows) // 2
+    across, down = columns / (source.shape[1] * step), rows / (source.shape[0] * step)
+    if (rows, columns) != source.shape[:2]:
+        source = cv2.resize(source, (columns, rows))
+    pixels = cv2.copyMakeBorder(standardise(source), top, top, left, left, cv2.BORDER_CONSTANT, value=(0, 0, 0))
+    return pixels, View(np.array([[across, 0], [0, down]]), np.array([left - across * x, top - down * y]), size)
+
+
+def standardise(pixels: np.ndarray, inside: np.ndarray | None = None) -> np.ndarray:
     """`pixels` from 0 to 255 as float32 with mean 0 and deviation 1 over the part inside the picture."""
-    means, deviations = cv2.meanStdDev(pixels, mask=None if inside.all() else inside)
+    means, deviations = (row.ravel().tolist() for row in cv2.meanStdDev(pixels, mask=inside))
+    gain = 1 / (sum(deviations) / len(deviations) + _DEVIATION_FLOOR)
     result = pixels.astype(np.float32)
-    result -= float(means.mean())
-    result *= 1 / (float(deviations.mean()) + _DEVIATION_FLOOR)
+    result -= sum(means) / len(means)
+    result *= gain
     return result
+
+
+def _shrink(part: np.ndarray, scale: float) -> tuple[np.ndarray, tuple[int, int], int]:
+    """`part` averaged down enough to be sampled at `scale`, where the result starts in it, and by what factor."""
+    height, width = part.shape[:2]
+    step = min(math.ceil(_SMALLEST_LINEAR_SCALE / scale - 1e-6), height, width)
+    if step <= 1:
+        return part, (0, 0), 1
+    (rows, spare_y), (columns, spare_x) = divmod(height, step), divmod(width, step)
+    part = part[spare_y // 2 :, spare_x // 2 :][: rows * step, : columns * step]
+    return cv2.resize(part, (columns, rows), interpolation=cv2.INTER_AREA), (spare_x // 2, spare_y // 2), step
 
 
 def blank_outside(pixels: np.ndarray, inside: np.ndarray) -> np.ndarray:

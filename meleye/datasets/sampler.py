@@ -18,8 +18,8 @@ Decoy = tuple[LabelledImage, np.ndarray]  # a picture, and the (4,) box of somet
 
 ZOOM_WIDTHS = (56, 104)  # box widths in a zoomed crop
 # Tiles along each side of a frame, the box widths in them, and how often.
-MOSAICS = ((1, (120, 400), 0.27), (1, (16, 120), 0.13), (2, (16, 190), 0.35), (3, (14, 60), 0.25))
-LOOK_AWAY_SHARE, DECOY_SHARE = 0.08, 0.1
+MOSAICS = ((1, (120, 400), 0.18), (1, (16, 120), 0.08), (2, (15, 190), 0.36), (3, (12, 60), 0.38))
+LOOK_AWAY_SHARE, DECOY_SHARE, TURNED_SHARE = 0.06, 0.1, 0.03
 _SMALLEST_LONE_EYE = 40  # pixels; smaller eyes only ever come with a face around them
 
 
@@ -82,6 +82,9 @@ class EyeSampler:
             box = _lower_face(image, rng) if len(image.eyes) == 2 else None
         elif len(image.eyes) == 1:
             box_width = max(box_width, _SMALLEST_LONE_EYE)
+        elif rng.random() < TURNED_SHARE:
+            # Sides and lids would come out wrong on a face that is not upright, so its eyes count as background.
+            return self._cut(replace(image, eyes=[]), box, box_width, size, jitter, rng, rng.integers(1, 4))
         return self._cut(image, box, box_width, size, jitter, rng)
 
     def _cut(
@@ -92,6 +95,7 @@ class EyeSampler:
         size: tuple[int, int],
         jitter: float,
         rng: np.random.Generator,
+        quarter_turns: int | np.integer = 0,
     ) -> Tile:
         """The tile in which `box` is `box_width` wide; without a box, anywhere in the picture."""
         picture = pixels_of(image)
@@ -101,7 +105,7 @@ class EyeSampler:
             centre, scale = np.clip(boxes.centres(box), 0, picture.shape[1::-1]), box_width / boxes.sizes(box)[0]
         roll = rng.uniform(-0.6, 0.6) if rng.random() < 0.1 else rng.normal(0, 0.13)
         stretch = np.array([1 if rng.random() < 0.5 else -1, np.exp(rng.normal(0, 0.04))])
-        linear = View.centred(centre, scale, size, roll).linear * stretch
+        linear = View.centred(centre, scale, size, roll + float(quarter_turns) * np.pi / 2).linear * stretch
         view = View(linear, size * (0.5 + rng.uniform(-jitter, jitter, 2)) - linear @ centre, size)
         tile = cut_tile(image, picture, view)
         augment(tile, box_width, rng)

@@ -8,6 +8,7 @@ from meleye import weights
 from meleye.core import grid
 from meleye.core.errors import InputError
 from meleye.core.results import Eyes
+from meleye.core.view import letterbox
 from meleye.inference import passes
 from meleye.inference.runtime import Network
 from meleye.inference.sighting import Sighting, describe, logit, sigmoid, suppress
@@ -40,7 +41,7 @@ class EyeDetector:
     def search(self, picture: np.ndarray) -> list[Sighting]:
         """The eyes in (height, width, 3) uint8 RGB, best first and not yet measured."""
         if not self.refine:
-            return passes.scan(self.network, picture, passes.frame_view(picture, grid.FRAME_SIZE), self.threshold)
+            return passes.scan(self.network, *letterbox(picture, grid.FRAME_SIZE), self.threshold)
         found = self._confirm(picture, _SEARCH_SIZE)
         if not found:
             found = self._confirm(picture, grid.ZOOM_SIZE)
@@ -52,7 +53,7 @@ class EyeDetector:
 
     def _confirm(self, picture: np.ndarray, size: tuple[int, int]) -> list[Sighting]:
         found = []
-        for first in passes.scan(self.network, picture, passes.frame_view(picture, size), _CANDIDATE_THRESHOLD):
+        for first in passes.scan(self.network, *letterbox(picture, size), _CANDIDATE_THRESHOLD):
             second = self.zoom(picture, first)
             second.score = (first.score + 2 * second.score) / 3
             second.left = sigmoid((logit(first.left) + logit(second.left)) / 2)

@@ -14,23 +14,12 @@ from meleye.inference.sighting import Sighting, logit, sigmoid, suppress
 EyeNetwork = Callable[[np.ndarray], Sequence[np.ndarray]]
 
 _MOST_CELLS = 64  # of a level that are decoded, which bounds the time that an untrained network can take
-_LARGEST_ENLARGEMENT = 2.5
 
 
-def frame_view(picture: np.ndarray, budget: tuple[int, int]) -> View:
-    """The whole picture, in about as many pixels as `budget` (width, height) has, whatever its shape."""
-    height, width = picture.shape[:2]
-    longer, shorter = max(width, height), min(width, height)
-    scale = min(math.sqrt(budget[0] * budget[1] / (width * height)), 2 * budget[0] / longer, _LARGEST_ENLARGEMENT)
-    scale = max(2, round(longer * scale / 32)) * 32 / longer
-    sides = round(longer * scale), max(2, math.ceil(shorter * scale / 32 - 1e-6)) * 32
-    return View.centred(np.array([width / 2, height / 2]), scale, sides if width >= height else sides[::-1])
-
-
-def scan(network: EyeNetwork, picture: np.ndarray, view: View, threshold: float) -> list[Sighting]:
-    """The eyes in an upright `view`, best first. Only cells above `threshold` are decoded."""
+def scan(network: EyeNetwork, pixels: np.ndarray, view: View, threshold: float) -> list[Sighting]:
+    """The eyes in the standardised `pixels` of an upright `view`, best first. Only cells above `threshold` are decoded."""
     found = []
-    for head, stride in zip(network(view.standardised(picture)), grid.STRIDES, strict=False):
+    for head, stride in zip(network(pixels), grid.STRIDES, strict=False):
         confidence = head[..., Predicted.CONFIDENCE].ravel()
         cells = np.flatnonzero(confidence >= logit(threshold))
         if len(cells) > _MOST_CELLS:

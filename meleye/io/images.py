@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import threading
 import warnings
 from collections.abc import Iterable, Iterator
@@ -44,7 +45,7 @@ def read_image(path: str | os.PathLike) -> np.ndarray:
     """Decode a file by its content, whatever its name says. Of several frames or pages, the first."""
     with _decoding(path), _open(path) as image:
         # Pillow drops the low byte of 16-bit colour, and has a lower limit of its own.
-        deep = len(image.getbands()) > 1 and any(";16" in str(tile.args) for tile in image.tile)
+        deep = len(image.getbands()) > 1 and any(re.search(";16|65535", str(tile.args)) for tile in image.tile)
         if not deep and math.prod(image.size) <= (Image.MAX_IMAGE_PIXELS or MAX_PIXELS):
             return _from_pillow(image)
         pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH)

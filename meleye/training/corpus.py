@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
+import numpy as np
+
+from meleye import datasets
 from meleye.core import landmarks
 from meleye.core.labels import LabelledImage
-from meleye.datasets.formats import coco
-from meleye.io.images import read_image
+from meleye.datasets.formats import coco, wider
+from meleye.io.labelled import pixels_of
 
-# Percent of the draws that each set of `eyes/train` gets.
+# How many of the draws each set of `eyes/train` gets, in about percent.
 SHARES = {
     "helen": 15,
     "congress": 13,
@@ -23,25 +26,44 @@ SHARES = {
     "rendered": 5,
     "no_eyes": 3,
 }
+EXTRA_SHARES = {"scenes": 1, "synthetic": 4}
+_SYNTHETIC_COUNT, _SYNTHETIC_SEED = 1200, 90210  # a seed that no test or benchmark draws
+_GLASSES_ODDS = 2.5  # an eighth of the portraits have glasses
+_UPPER_FACE = 0.62
 
 
-def load_eyes(corpus: Path) -> tuple[list[LabelledImage], list[float]]:
-    """The training pictures, decoded into memory, and the weight of each."""
+def load_eyes(corpus: Path, extras: bool = False) -> tuple[list[LabelledImage], list[float]]:
+    """The training pictures, decoded into memory, and the weight of each.
+
+    `extras` adds rendered eyes and WIDER's training scenes, and draws glasses more often.
+    """
+    sets = {name: coco.read(corpus / "eyes" / "train" / name / "annotations.json") for name in SHARES}
+    for image in sets["nir_itmo"]:
+        _take_side_from_name(image)
+    if extras:
+        sets["scenes"] = [_hide_eyes(image) for image in wider.read(corpus / "faces" / "wider" / "WIDER_train")]
+        sets["synthetic"] = datasets.synthetic_eyes(_SYNTHETIC_COUNT, seed=_SYNTHETIC_SEED)
     images: list[LabelledImage] = []
     weights: list[float] = []
-    for name, share in SHARES.items():
-        subset = coco.read(corpus / "eyes" / "train" / name / "annotations.json")
-        for image in subset:
-            image.pixels = read_image(image.path)
-            if name == "nir_itmo":
-                _take_side_from_name(image)
+    for name, subset in sets.items():
+        rare = np.array([image.framing is not None and any(eye.glasses for eye in image.eyes) for image in subset])
+        odds = np.where(rare & extras, _GLASSES_ODDS, 1)
         images += subset
-        weights += [share / len(subset)] * len(subset)
+        weights += ((SHARES | EXTRA_SHARES)[name] * odds / odds.sum()).tolist()
+    for image in images:
+        image.pixels = pixels_of(image)
     return images, weights
+
+
+def _hide_eyes(scene: LabelledImage) -> LabelledImage:
+    """Only the upper part of a face is ignored. Its mouth and chin are just what passes for an eye."""
+    upper = scene.faces.copy()
+    upper[:, 3] = upper[:, 1] + _UPPER_FACE * (upper[:, 3] - upper[:, 1])
+    return LabelledImage(scene.path, ignore=np.vstack([scene.ignore, upper]))
 
 
 def _take_side_from_name(image: LabelledImage) -> None:
     """The third part of these names is the person's own side: the only real infrared side labels there are."""
     for eye in image.eyes:
         eye.side = image.path.stem.split("_")[2].lower()
-        eye.landmarks, eye.hidden = landmarks.renumber(eye.landmarks, eye.side), landmarks.renumber(eye.hidden, eye.side)
+        eye.landmarks = landmarks.renumber(eye.landmarks, eye.side)

@@ -1,0 +1,1 @@
+"""Timing meleye on this computer, beside MediaPipe where that is installed."""
