@@ -33,3 +33,6 @@ class LabelledImage:
     subject: str | None = None
     framing: str | None = None  # "strip", "face" or "scene"
     pixels: np.ndarray | None = field(default=None, repr=False)  # (height, width, 3) uint8 RGB
+    frame: int | None = None  # counted from 0, where `path` is a video
+    side: str | None = None  # of the one eye that the picture shows, where only its name says so
+    model_labelled: bool = False

@@ -12,7 +12,8 @@ from meleye.core.labels import LabelledImage
 from meleye.core.view import View, blank_outside
 from meleye.datasets.augment import augment
 from meleye.datasets.targets import eye_targets
-from meleye.datasets.tile import Tile, cut_tile, pixels_of
+from meleye.datasets.tile import Tile, cut_tile
+from meleye.io.labelled import pixels_of
 
 Decoy = tuple[LabelledImage, np.ndarray]  # a picture, and the (4,) box of something in it that passes for an eye
 

@@ -7,7 +7,6 @@ import numpy as np
 from meleye.core import boxes, landmarks
 from meleye.core.labels import EyeLabel, LabelledImage
 from meleye.core.view import View
-from meleye.io.images import read_image
 
 _OTHER_SIDE = {"left": "right", "right": "left", None: None}
 
@@ -32,11 +31,6 @@ class Tile:
             else:
                 self.ignore = np.vstack([self.ignore, eye.box])
         self.eyes = seen
-
-
-def pixels_of(image: LabelledImage) -> np.ndarray:
-    """(height, width, 3) uint8 RGB, from memory or from disk."""
-    return read_image(image.path) if image.pixels is None else image.pixels
 
 
 def cut_tile(image: LabelledImage, picture: np.ndarray, view: View) -> Tile:
