@@ -6,9 +6,12 @@ from meleye.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from meleye.core.errors import InputError as InputError
+    from meleye.core.faces import Faces as Faces
     from meleye.core.results import Eye as Eye
     from meleye.core.results import Eyes as Eyes
+    from meleye.inference.enrolment import IrisEnroller as IrisEnroller
     from meleye.inference.eye_detector import EyeDetector as EyeDetector
+    from meleye.inference.face_detector import FaceDetector as FaceDetector
     from meleye.inference.tracker import EyeTracker as EyeTracker
     from meleye.models import build_face_yolo as build_face_yolo
     from meleye.models import build_mel_yolo as build_mel_yolo
@@ -22,7 +25,10 @@ _HOMES = {
     "Eyes": "core.results",
     "EyeDetector": "inference.eye_detector",
     "EyeTracker": "inference.tracker",
+    "FaceDetector": "inference.face_detector",
+    "Faces": "core.faces",
     "InputError": "core.errors",
+    "IrisEnroller": "inference.enrolment",
     "build_face_yolo": "models",
     "build_mel_yolo": "models",
     "load_model": "models",

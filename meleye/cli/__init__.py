@@ -12,8 +12,12 @@ from meleye.core.errors import InputError
 COMMANDS = {
     "demo": "find the eyes in two bundled pictures and write annotated copies",
     "detect": "find and measure the eyes in pictures",
+    "iris": "judge irises for enrolment, and write their crops and unwrapped strips",
+    "faces": "find the faces in pictures",
     "benchmark": "time meleye on this computer, beside MediaPipe",
     "track": "follow the eyes through a video or from a camera, and count blinks",
+    "train": "fine-tune or train a model on your own labels",
+    "evaluate": "score a model against labels",
 }
 
 

@@ -1,0 +1,63 @@
+"""`meleye iris`."""
+
+import argparse
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from meleye.cli import batch
+from meleye.geometry.quality import MIN_DIAMETER, Margins
+from meleye.inference.enrolment import IrisEnroller
+from meleye.inference.eye_detector import THRESHOLD, EyeDetector
+from meleye.io.images import read_image
+
+_COLUMNS = [
+    *("verdict", "reasons", "side", "glasses", "open", "score", "iris_centre_x", "iris_centre_y", "iris_diameter"),
+    *("usable_share", "sharpness", "dilation", "off_axis", "gaze_yaw", "gaze_pitch"),
+    *(f"margins_{edge}" for edge in Margins._fields),
+    *(f"files_{name}" for name in ("iris", "periocular", "unwrapped", "mask")),
+]
+
+
+@dataclass
+class _Enrol:
+    enroller: IrisEnroller
+    overwrite: bool
+    for_csv: bool
+
+    def __call__(self, task: batch.Task) -> dict[str, Any]:
+        path, output = task
+        picture = read_image(path)
+        eyes = []
+        for number, sample in enumerate(self.enroller(picture), 1):
+            eye = sample.to_dict()
+            if self.for_csv:
+                eye["reasons"] = "; ".join(sample.reasons)
+            if output is not None:
+                paths = sample.save(output.with_name(f"{output.stem}_{number}_{sample.eye.side}"), self.overwrite)
+                eye["files"] = {name: str(written) for name, written in paths.items()}
+            eyes.append(eye)
+        return {"width": picture.shape[1], "height": picture.shape[0], "eyes": eyes}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    batch.add_arguments(parser, draw=False)
+    parser.add_argument("--out", type=Path, metavar="DIR", help="write crops, unwrapped irises and masks here")
+    parser.add_argument("--model", metavar="FILE", help="a trained or exported model (default: the shipped one)")
+    parser.add_argument("--threshold", type=float, default=THRESHOLD, help="the lowest score (default: %(default)s)")
+    parser.add_argument(
+        "--min-diameter",
+        type=float,
+        default=MIN_DIAMETER,
+        metavar="PIXELS",
+        help="the smallest iris to accept (default: %(default)g)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    enroller = IrisEnroller(EyeDetector(args.model, args.threshold), args.min_diameter)
+    status = batch.run(args, _Enrol(enroller, args.overwrite, args.format == "csv"), "eyes", _COLUMNS, args.out)
+    if args.out is None and sys.stderr.isatty():
+        print("meleye: add --out DIR to write the crops, unwrapped irises and masks.", file=sys.stderr)
+    return status

@@ -1,0 +1,156 @@
+"""Finding a round edge near where it is expected, to a fraction of a pixel.
+
+Points are complex numbers here, x + iy, which keeps ellipses linear in their parameters.
+"""
+
+import cmath
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from meleye.core.measurements import Ellipse
+
+_RAYS = np.exp(2j * np.pi * (np.arange(64) + 0.5) / 64)
+_SEARCH_RAYS = np.exp(2j * np.pi * (np.arange(32) + 0.5) / 32)
+_ACROSS = np.arange(-14, 15, dtype=np.float32)  # samples along each normal
+_FLATTEST = 0.5  # a stretch that makes one axis three times the other
+# A search tries every radius with each of these shifts and stretches, which are in its radial steps.
+_SHIFTS = [complex(x, y) for x in range(-6, 7, 2) for y in range(-6, 7, 2) if math.hypot(x, y) < 6.5]
+_MOVES = np.array([(shift, stretch) for shift in _SHIFTS for stretch in (0, 2, 2j, -2, -2j)])
+_MOVE_REACH = 9
+
+
+def _move_weights() -> np.ndarray:
+    """(moves, rays × offsets) weights that average a polar picture along each moved ring. Large moves count less."""
+    offsets = (_MOVES[:, :1] * _SEARCH_RAYS.conj() + _MOVES[:, 1:] * _SEARCH_RAYS.conj() ** 2).real
+    weights = np.maximum(1 - np.abs(offsets[..., None] - np.arange(-_MOVE_REACH, _MOVE_REACH + 1)), 0)
+    belief = 1 - np.abs(_MOVES) ** 2 @ [0.003, 0.015]
+    return (weights.reshape(len(_MOVES), -1) * belief[:, None] / len(_SEARCH_RAYS)).astype(np.float32)
+
+
+_MOVE_WEIGHTS = _move_weights()
+
+
+class Ring(NamedTuple):
+    """The ellipse centre + radius · (ray + stretch · ray̅), over all unit rays. A circle has no stretch."""
+
+    centre: complex
+    radius: float
+    stretch: complex
+
+    @classmethod
+    def of(cls, ellipse: Ellipse) -> "Ring":
+        major, minor = ellipse.diameter, ellipse.minor_diameter
+        stretch = cmath.rect((major - minor) / (major + minor), 2 * math.radians(ellipse.angle))
+        return cls(complex(*ellipse.centre), (major + minor) / 4, stretch)
+
+    def ellipse(self) -> Ellipse:
+        amount, turn = cmath.polar(self.stretch)
+        major, minor = 2 * self.radius * (1 + amount), 2 * self.radius * (1 - amount)
+        return Ellipse((self.centre.real, self.centre.imag), major, minor, math.degrees(turn) / 2)
+
+    def spokes(self, rays: np.ndarray) -> np.ndarray:
+        """From the centre to the rim, for each unit ray."""
+        return self.radius * (rays + self.stretch * rays.conj())
+
+
+class Edge(NamedTuple):
+    """A fitted ring, and how well the picture bears it out."""
+
+    ring: Ring
+    inside: float  # grey levels next to it
+    outside: float
+    support: float  # the share of the whole ring on which the edge was found
+    visible: float  # the share that lies between the lids
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """A part of a picture, from which every `step`-th pixel was taken."""
+
+    levels: np.ndarray  # (h, w) float32
+    opening: np.ndarray  # (h, w) uint8, 1 between the lids
+    origin: complex  # the place of its first pixel's centre
+    step: int
+
+    def sample(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The grey levels at (n, m) places in the picture, and 1 for each that is visible."""
+        grid = ((places - self.origin) * (1 / self.step)).astype(np.complex64).view(np.float32)
+        grid = grid.reshape(*places.shape, 2)
+        levels = cv2.remap(self.levels, grid, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return levels, cv2.remap(self.opening, grid, None, cv2.INTER_NEAREST)
+
+
+def search_ring(patch: Patch, start: Ring, limits: tuple[float, float], step: float, doubt: float, sign: int) -> Ring:
+    """The ring near `start` along which the picture most steadily brightens outward (darkens, for `sign` -1).
+
+    Args:
+        limits: the least and the greatest radius, which is tried at every `step` pixels between them.
+        doubt: the relative error of `start`'s radius.
+    """
+    radii = np.arange(limits[0] - _MOVE_REACH * step, limits[1] + _MOVE_REACH * step, step)
+    levels, visible = patch.sample(start.centre + np.outer(start.spokes(_SEARCH_RAYS), radii.clip(0) / start.radius))
+    slope = cv2.Sobel(cv2.GaussianBlur(levels, (5, 1), 1), -1, 1, 0, ksize=1, scale=sign) * visible
+    # The root lets a faint edge all around outvote a strong one, such as a lid's, on a few rays.
+    votes = slope / np.sqrt(np.abs(slope) + 1e-3)
+    radii = radii[_MOVE_REACH:-_MOVE_REACH]
+    scores = _MOVE_WEIGHTS @ sliding_window_view(votes, len(radii), axis=1).reshape(-1, len(radii))
+    scores *= np.exp(-0.5 * (np.log(radii / start.radius) / doubt) ** 2)
+    move, index = divmod(int(scores.argmax()), len(radii))
+    shift, stretch = (step * _MOVES[move]).tolist()
+    return Ring(start.centre + shift, float(radii[index]), start.stretch + stretch / max(radii[index], 10 * step))
+
+
+def fit_ring(patch: Patch, ring: Ring, expected: Ring, trust: tuple[float, float], step: float, sign: int) -> Edge | None:
+    """Move `ring` onto the edge that lies within about ten `step`s of it.
+
+    Args:
+        expected: settles the centre and stretch where the edge does not, as under a lid.
+        trust: in those two, as the number of rays that each is worth.
+    """
+    pull = np.array([trust[0], trust[0], 1e-3, trust[1], trust[1]])
+    for reach in (5.0, 3.5):
+        normals = _RAYS - ring.stretch * _RAYS.conj()
+        normals /= np.abs(normals)
+        levels, visible = patch.sample((ring.centre + ring.spokes(_RAYS))[:, None] + np.outer(normals, step * _ACROSS))
+        slope = cv2.Sobel(cv2.GaussianBlur(levels, (9, 1), 1.5), -1, 1, 0, ksize=1, scale=sign)
+        peaks = np.square(np.square(np.maximum(slope, 0))) * np.exp(-0.5 * (_ACROSS / reach) ** 2)
+        strength = peaks.sum(1) + 1e-12
+        offsets = peaks @ _ACROSS / strength
+        seen = (visible[:, 12] & visible[:, 17]).astype(bool)
+        if np.count_nonzero(seen) < 8:
+            return None
+        strength = np.sqrt(np.sqrt(strength))
+        strength /= _middle(strength[seen])
+        belief = seen * np.minimum(strength, 1) ** 2
+
+        # How far each normal's edge moves with the centre, the radius and the stretch.
+        stretched = normals * _RAYS
+        basis = np.array([normals.real, normals.imag, (normals * _RAYS.conj()).real, stretched.real, stretched.imag])
+        shift, bend = expected.centre - ring.centre, (expected.stretch - ring.stretch) * ring.radius
+        prior = pull * [shift.real, shift.imag, 0, bend.real, bend.imag] / step
+        misses = offsets
+        for tolerance in (reach, reach / 2, reach / 3):
+            weighted = basis * (belief / (1 + (misses / tolerance) ** 2) ** 2)
+            change = np.linalg.solve(weighted @ basis.T + np.diag(pull), weighted @ offsets + prior)
+            misses = offsets - change @ basis
+        x, y, growth, along, across = (change * step).tolist()
+        radius = ring.radius + growth
+        if not radius > step:
+            return None
+        ring = Ring(ring.centre + complex(x, y), radius, (ring.stretch * ring.radius + complex(along, across)) / radius)
+        if abs(ring.stretch) > _FLATTEST:
+            return None
+    found = seen & (np.abs(misses) < 1.5) & (strength > 0.4)
+    depth = min(7, round(0.6 * ring.radius / step))
+    inside, outside = _middle(levels[seen, 14 - depth]), _middle(levels[seen, 21])
+    return Edge(ring, inside, outside, np.count_nonzero(found) / len(_RAYS), np.count_nonzero(seen) / len(_RAYS))
+
+
+def _middle(values: np.ndarray) -> float:
+    """The median, at a tenth of NumPy's cost for a few values."""
+    return float(np.sort(values)[len(values) // 2])

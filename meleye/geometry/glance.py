@@ -1,0 +1,47 @@
+"""A look at a few dozen pixels, which says whether an iris and a pupil are there to be measured at all."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from meleye.core import landmarks as schema
+
+
+class Shades(NamedTuple):
+    """Typical levels of the red channel in and around an eye."""
+
+    pupil: int
+    iris: int
+    sclera: int
+    skin: int
+
+
+def _sampling_weights() -> np.ndarray:
+    """(4, 12, 29) complex weights: with the landmarks as x + iy, they give the places for each of the `Shades`."""
+    pick = np.eye(schema.COUNT)
+    centre = pick[schema.IRIS_RIM].mean(0)
+    # The upper rim is often behind the lid.
+    left, lower_left, right, lower_right = pick[schema.IRIS_RIM][[1, 2, 4, 5]] - centre
+    spokes = [left, (left + lower_left) * 0.58, lower_left, lower_right, (right + lower_right) * 0.58, right]
+    pupil = [pick[schema.PUPIL_CENTRE] + reach * spoke for reach in (0.1, 0.2) for spoke in spokes]
+    iris = [centre + reach * spoke for reach in (0.62, 0.75) for spoke in spokes]
+    flanks = [left, 0.8 * left + 0.3 * lower_left, right, 0.8 * right + 0.3 * lower_right]
+    sclera = [centre + reach * spoke for reach in (1.2, 1.4, 1.65) for spoke in flanks]
+    first, last = pick[[schema.INNER_CORNER, schema.OUTER_CORNER]]
+    around = [-1.1, 1.1, -1.2 + 0.8j, 1.2 + 0.8j, 0.7j, 1.3j, -0.7 + 1.4j, 0.7 + 1.4j, 1.8j, -1.5j, -1 - 1.3j, 1 - 1.3j]
+    skin = [(first + last) / 2 + place * (last - first) for place in around]
+    return np.array([pupil, iris, sclera, skin])
+
+
+_WEIGHTS = _sampling_weights().reshape(-1, schema.COUNT)
+
+
+def glance(picture: np.ndarray, points: np.ndarray) -> Shades:
+    """The shades of the eye whose (29, 2) `points` lie in image order on (height, width, 3) `picture`."""
+    places = (_WEIGHTS @ points.astype(float).view(complex)).view(float).astype(int)
+    x, y = np.minimum(np.maximum(places, 0), (picture.shape[1] - 1, picture.shape[0] - 1)).T
+    levels = picture[y, x, 0].reshape(4, -1)
+    levels.sort()
+    pupil, iris, sclera, skin = levels.tolist()
+    # Glints brighten a pupil, and lids and shadows hide the white on one side or more.
+    return Shades(pupil[3], iris[5], sclera[9], skin[8])
