@@ -12,7 +12,7 @@ from meleye.core.anchors import Target
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
 from meleye.core.view import View
-from meleye.io.images import read_image
+from meleye.io.labelled import pixels_of
 
 _GRIDS, _GRID_ODDS = (1, 2, 3), (0.06, 0.40, 0.54)  # tiles along a side
 _AIMLESS_SHARE = 0.14  # of tiles, cut anywhere: backgrounds, and parts of faces too large to see whole
@@ -54,7 +54,7 @@ class FaceMosaics:
         return list(itertools.pairwise([0, *cuts.astype(int).tolist(), self.size]))
 
     def _tile(self, image: LabelledImage, size: tuple[int, int], rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        picture = read_image(image.path) if image.pixels is None else image.pixels
+        picture = pixels_of(image)
         centre, scale, face_size = self._aim(image.faces, np.array(picture.shape[1::-1]), np.array(size), rng)
         view = _warped(centre, scale, size, rng)
         pixels, inside = view.cut(picture)

@@ -11,8 +11,14 @@ if TYPE_CHECKING:
     from meleye.evaluation.eye_plots import plot_worst as plot_worst
     from meleye.evaluation.eye_scores import EyeEvaluation as EyeEvaluation
     from meleye.evaluation.eye_scores import evaluate_eyes as evaluate_eyes
+    from meleye.evaluation.face_rates import evaluate_faces as evaluate_faces
+    from meleye.evaluation.fddb import evaluate_fddb as evaluate_fddb
+    from meleye.evaluation.wider import evaluate_wider as evaluate_wider
 
 _HOMES = {
+    "evaluate_faces": "face_rates",
+    "evaluate_fddb": "fddb",
+    "evaluate_wider": "wider",
     "EyeEvaluation": "eye_scores",
     "evaluate_eyes": "eye_scores",
     "plot_confusion": "eye_plots",

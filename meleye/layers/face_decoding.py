@@ -38,12 +38,25 @@ class FaceAnchors(_AnchoredLayer):
 
     def call(self, branches: list[Any]) -> Any:
         box, classes = branches
+        gain, shift = self._coding()
+        return ops.concatenate([box * gain + shift, self._logits(classes)], axis=-1)
+
+    def parts(self, branches: list[Any]) -> list[Any]:
+        """The result as offsets, sizes and logits, computed apart so that each can be quantised to its own range."""
+        box, classes = branches
+        gain, shift = self._coding()
+        halves = slice(0, len(gain) // 2), slice(len(gain) // 2, len(gain))
+        return [*(box[..., half] * gain[half] + shift[half] for half in halves), self._logits(classes)]
+
+    def _coding(self) -> tuple[np.ndarray, np.ndarray]:
         x, y, side = np.array(self.anchors, np.float32).T
         gain = np.concatenate([np.tile(CENTRE_VARIANCE * side, 2), np.full(2 * len(side), SIZE_VARIANCE, np.float32)])
-        shift = np.concatenate([x, y, np.log(side), np.log(side)])
-        # A two-way softmax depends only on this difference. A convolution takes it at any input size.
-        difference = np.kron([[-1], [1]], np.eye(len(side))).astype(np.float32)[None, None]
-        return ops.concatenate([box * gain + shift, ops.conv(classes, difference) + _PRIOR_LOGIT], axis=-1)
+        return gain, np.concatenate([x, y, np.log(side), np.log(side)])
+
+    def _logits(self, classes: Any) -> Any:
+        """A two-way softmax depends only on the scores' difference. A convolution takes it at any input size."""
+        difference = np.kron([[-1], [1]], np.eye(len(self.anchors))).astype(np.float32)
+        return ops.conv(classes, difference[None, None]) + _PRIOR_LOGIT
 
     def compute_output_shape(self, input_shape: list[tuple]) -> tuple:
         return *input_shape[0][:-1], CODED_PLANES * len(self.anchors)

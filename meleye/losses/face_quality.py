@@ -34,7 +34,9 @@ class FaceQualityLoss(SumOfTerms):
 
     def terms(self, y_true: Any, y_pred: Any) -> dict[str, Any]:
         """Each weighted term as (batch,), from (batch, boxes, 5) targets and (batch, anchors, 8) predictions."""
-        truth, distance = _nearest(y_true, ops.stop_gradient(y_pred[0, :, Predicted.ANCHOR]))
+        has_area = ops.min(y_true[..., 2:4], axis=-1, keepdims=True) > 0
+        labels = ops.where(has_area, y_true, 0.0)
+        truth, distance = _nearest(labels, ops.stop_gradient(y_pred[0, :, Predicted.ANCHOR]))
         kind = truth[..., Target.KIND]
         iou, hull_waste = _overlap(truth[..., Target.BOX], y_pred[..., Predicted.BOX])
         is_face = (kind == Target.FACE) & (distance < 1)

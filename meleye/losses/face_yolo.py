@@ -73,6 +73,7 @@ class FaceYoloLoss(SumOfTerms):
 def _match(y_true: Any, anchors: Any) -> tuple[Any, Any]:
     """The (batch, anchors, 5) label that each of (anchors, 3) lies on, and whether it does so enough to match."""
     x, y, width, height = (y_true[..., column, None] for column in range(4))
+    width, height = ops.relu(width), ops.relu(height)
     anchor_x, anchor_y, side = ops.unstack(anchors, 3, axis=-1)
     overlap = _shared_length(x, width, anchor_x, side) * _shared_length(y, height, anchor_y, side)
     iou = overlap / (width * height + side * side - overlap)  # (batch, boxes, anchors)

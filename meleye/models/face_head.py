@@ -1,16 +1,12 @@
 """The head that every face model ends in."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import keras
 
-from meleye import weights as shipped
 from meleye.core.anchors import Anchor
-from meleye.core.errors import InputError
 from meleye.layers import AnchorClassifier, Centers, FaceAnchors, FaceGrid
-from meleye.models.inputs import accept_any_size
 
 _CENTER_FEATURES = 4
 
@@ -49,14 +45,3 @@ def face_head(levels: Sequence[Level], kernel_size: int, center_loss: bool = Fal
     return keras.layers.Concatenate(name="faces_and_centers")(
         [faces, Centers(_CENTER_FEATURES, name="centers")(features)]
     )
-
-
-def with_weights(model: keras.Model, weights: str | Path | None) -> keras.Model:
-    """`model` with `"pretrained"` weights, those of a file, or its random ones for `None`."""
-    if weights == "pretrained":
-        weights = shipped.FOLDER / f"{model.name}.weights.h5"
-        if not weights.exists():
-            raise InputError(f"{model.name} has no shipped weights. Leave out `weights`, and train it.")
-    if weights is not None:
-        model.load_weights(weights)
-    return accept_any_size(model)

@@ -6,8 +6,9 @@ import keras
 
 from meleye.core.anchors import cell_anchors
 from meleye.layers import ConvNorm, DSSandglass, Upsample
-from meleye.models.face_head import Level, face_head, with_weights
-from meleye.models.inputs import Shape, picture_input
+from meleye.models.face_head import Level, face_head
+from meleye.models.inputs import Shape, accept_any_size, picture_input
+from meleye.models.loading import with_weights
 
 # Stride, channels, sandglass blocks. Stages open with an ordinary convolution: on a CPU, that trains several times
 # faster for its arithmetic than a depthwise one.
@@ -41,4 +42,4 @@ def build_face_sandglass(input_shape: Shape = (None, None, 3), weights: str | Pa
             x = keras.layers.Add(name=f"pyramid{stride}")([x, Upsample(name=f"upsample{stride}")(context)])
         x = ConvNorm(_HEAD_WIDTHS[stride], 3, activation="relu", name=f"head{stride}")(x)
         levels.insert(0, Level(x, stride, cell_anchors([_ANCHOR_STRIDES * stride], stride, densify=False)))
-    return with_weights(keras.Model(image, face_head(levels, 1), name="face_sandglass"), weights)
+    return accept_any_size(with_weights(keras.Model(image, face_head(levels, 1), name="face_sandglass"), weights))

@@ -8,8 +8,9 @@ import keras
 from meleye.core.anchors import cell_anchors
 from meleye.core.errors import InputError
 from meleye.layers import ConvNorm, CReLU, Inception
-from meleye.models.face_head import Level, face_head, with_weights
-from meleye.models.inputs import Shape
+from meleye.models.face_head import Level, face_head
+from meleye.models.inputs import Shape, accept_any_size
+from meleye.models.loading import with_weights
 
 ANCHOR_SIDES = {32: (32, 64, 128), 64: (256,), 128: (512,)}  # by stride
 # Channels of the 1×1 and the 3×3 convolution in Conv3 and Conv4.
@@ -49,7 +50,8 @@ def build_face_yolo(
     else:
         every_side = [side for sides in ANCHOR_SIDES.values() for side in sides]
         levels = [Level(_single_scale(x), 32, cell_anchors(every_side, 32, densify))]
-    return with_weights(keras.Model(image, face_head(levels, 3, center_loss), name=name), weights)
+    model = keras.Model(image, face_head(levels, 3, center_loss), name=name)
+    return accept_any_size(with_weights(model, weights))
 
 
 def _rapidly_digested(x: Any) -> Any:

@@ -32,8 +32,8 @@ class Recipe(NamedTuple):
 
 
 RECIPES = {
-    "face_sandglass": Recipe(build_face_sandglass, FaceQualityLoss, 25_000, 5e-3, 11),
-    "face_yolo": Recipe(build_face_yolo, FaceYoloLoss, 7_000, 3e-3, 20),
+    "face_sandglass": Recipe(build_face_sandglass, FaceQualityLoss, 22_000, 5e-3, 11),
+    "face_yolo": Recipe(build_face_yolo, FaceYoloLoss, 6_000, 3e-3, 20),
 }
 _SCENES, _PORTRAITS, _EMPTY = 0.82, 0.14, 0.04  # shares of the draws
 _STEPS_PER_EPOCH = 500

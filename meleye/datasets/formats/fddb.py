@@ -7,7 +7,8 @@ import numpy as np
 from meleye.core import boxes
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
-from meleye.datasets.formats import counted
+from meleye.datasets.formats import counted, text
+from meleye.datasets.formats.pictures import Pictures
 
 _LAYOUT = "major_radius minor_radius angle x y 1"
 _WIDTHS = (5, 6)
@@ -25,16 +26,17 @@ def read(path: Path) -> list[LabelledImage]:
 
 def read_ellipses(path: Path) -> list[tuple[Path, np.ndarray]]:
     """Each picture with its (n, 5) ellipses as published: two radii, the first's angle in radians, x and y."""
-    found = []
+    found, finder = [], Pictures()
     for labels in _lists(path) if path.is_dir() else [path]:
         here = labels.absolute().parent
         # originalPics.tar.gz unpacks to bare 2002/ and 2003/, which people often move into a folder of its name.
         folders = [here.parent / "originalPics", here.parent, here / "originalPics", here]
         for line, name, rows in counted.entries(labels, _LAYOUT, _WIDTHS):
-            if (rows[:, :2] < 0).any():
-                raise InputError(f"{labels}, line {line}: an ellipse of {name} has a negative radius. Correct it.")
-            file_name = name if name.lower().endswith(".jpg") else f"{name}.jpg"
-            found.append((counted.find_picture(folders, file_name, labels, line), rows[:, :5]))
+            with text.at(labels, line):
+                if (rows[:, :2] < 0).any():
+                    raise ValueError("an ellipse of this picture has a negative radius. Correct it.")
+                picture = finder.named(name if name.lower().endswith(".jpg") else f"{name}.jpg", folders)
+            found.append((picture, rows[:, :5]))
     if not found:
         raise InputError(f"{path} names no pictures. Give FDDB-folds, or one of its ellipse lists.")
     return found

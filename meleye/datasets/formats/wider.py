@@ -6,7 +6,8 @@ import numpy as np
 
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
-from meleye.datasets.formats import counted
+from meleye.datasets.formats import counted, text
+from meleye.datasets.formats.pictures import Pictures
 
 _LAYOUT = "x y w h blur expression illumination invalid occlusion pose"
 _WIDTHS = (4, 10)  # files in this format from elsewhere often stop after the box
@@ -26,21 +27,22 @@ def read(path: Path, pictures: Path | None = None) -> list[LabelledImage]:
         path: a label file, `WIDER_train`, `WIDER_val`, or the folder above them if it holds only one.
         pictures: the folder that the names start from, if it is not in the official place or beside the labels.
     """
-    path = label_file(path)
+    path = _label_file(path)
     folders = [pictures] if pictures else _picture_folders(path)
-    images = []
+    images, finder = [], Pictures()
     for line, name, rows in counted.entries(path, _LAYOUT, _WIDTHS):
         rows = rows[(rows[:, 2:4] > 0).all(1)]
         boxes = np.hstack([rows[:, :2], rows[:, :2] + rows[:, 2:4]])
         invalid = rows[:, _INVALID] != 0
-        picture = counted.find_picture(folders, name, path, line)
+        with text.at(path, line):
+            picture = finder.named(name, folders)
         images.append(LabelledImage(picture, faces=boxes[~invalid], ignore=boxes[invalid]))
     if not images:
         raise InputError(f"{path} names no pictures. Give a WIDER FACE label file.")
     return images
 
 
-def label_file(path: Path) -> Path:
+def _label_file(path: Path) -> Path:
     """The one label file that `path` stands for."""
     if not path.is_dir():
         return path
@@ -64,6 +66,6 @@ def _label_files(folder: Path) -> list[Path]:
 
 def _picture_folders(labels: Path) -> list[Path]:
     here = labels.absolute().parent
-    splits = sorted(_SPLITS, key=lambda split: split not in labels.name)
+    splits = [split for split in _SPLITS if f"_{split}_" in labels.name.lower()]
     official = [root / f"WIDER_{split}" / "images" for split in splits for root in (here.parent, here)]
-    return [*official, here / "images", here]
+    return [*official, *Pictures().near(labels)]

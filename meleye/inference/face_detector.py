@@ -1,0 +1,123 @@
+"""Finding the faces in one picture."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from meleye import weights
+from meleye.core import boxes
+from meleye.core.anchors import CODED_PLANES
+from meleye.core.errors import InputError
+from meleye.core.faces import Faces
+from meleye.core.view import standardise
+from meleye.inference.runtime import Network
+from meleye.inference.sighting import logit
+from meleye.io.images import Source, as_picture
+
+THRESHOLD = 0.5
+MAX_SIDE = 640
+_LARGEST_MAX_SIDE = 8192
+_LARGEST_ENLARGEMENT = 1.0
+# The networks know faces up to about this side best. Larger ones are left to a look at a third of the size.
+_LARGEST_FACE, _PYRAMID_STEP, _SMALLEST_COARSE_FACE = 200, 3, 30
+_WEAKEST_VOTE = 0.2
+_MOST_VOTES = 10_000  # which bounds the time that an untrained network can take
+_SAME_FACE_IOU, _VOTING_IOU = 0.3, 0.5
+_PROBE_SIDE = 128
+
+
+class FaceDetector:
+    """Finds every face in a picture, from 20 pixels to frame-filling. Threads may share one, and it pickles.
+
+    Args:
+        model: a trained or exported face model, as a file or a Keras model. By default the shipped one.
+        threshold: the lowest score that is reported.
+        max_side: a larger picture is scaled down to this longer side. Raise it for crowds; time grows with its square.
+        channel_order: `"bgr"` for OpenCV's arrays.
+    """
+
+    def __init__(
+        self, model: Any = None, threshold: float = THRESHOLD, max_side: int = MAX_SIDE, channel_order: str = "rgb"
+    ) -> None:
+        if not 0 <= threshold <= 1:
+            raise InputError(f"threshold is {threshold}. Give a score from 0 to 1.")
+        if not 32 <= max_side <= _LARGEST_MAX_SIDE:
+            raise InputError(f"max_side is {max_side}. Give 32 to {_LARGEST_MAX_SIDE} pixels.")
+        if channel_order not in ("rgb", "bgr"):
+            raise InputError(f"channel_order is {channel_order!r}. Give 'rgb', or 'bgr' for OpenCV's arrays.")
+        self.network = model if isinstance(model, Network) else Network(weights.FACES if model is None else model)
+        levels = self.network(np.zeros((_PROBE_SIDE, _PROBE_SIDE, 3), np.float32))
+        if any(level.ndim != 3 or level.shape[-1] % CODED_PLANES for level in levels):
+            raise InputError(
+                f"{self.network.name} does not find faces. Give a face model, or none for the shipped one."
+            )
+        self._strides = [_PROBE_SIDE // len(level) for level in levels]
+        self.threshold = threshold
+        self.max_side = max_side
+        self.channel_order = channel_order
+
+    def __call__(self, image: Source) -> Faces:
+        """The faces in a path, an array or a PIL image. Boxes stay within the picture."""
+        picture = as_picture(image, self.channel_order)
+        height, width = picture.shape[:2]
+        found, scores = self._search(_resized(picture, min(self.max_side / max(width, height), _LARGEST_ENLARGEMENT)))
+        found, scores = vote(found, scores, self.threshold)
+        return Faces(found * (width, height, width, height), scores, (width, height))
+
+    def _search(self, pixels: np.ndarray, smallest: float = 0) -> tuple[np.ndarray, np.ndarray]:
+        """(n, 4) boxes as shares of the picture's sides, and their scores, at this scale and all coarser ones."""
+        found, scores = self._scan(pixels)
+        extent = pixels.shape[1::-1] * 2
+        found = found.clip(0, extent)
+        sides = np.sqrt(boxes.sizes(found).prod(1))
+        is_last = min(extent) <= _LARGEST_FACE
+        kept = (sides > smallest) & (is_last | (sides < _LARGEST_FACE))
+        found, scores = found[kept] / extent, scores[kept]
+        if is_last:
+            return found, scores
+        large, large_scores = self._search(_resized(pixels, 1 / _PYRAMID_STEP), _SMALLEST_COARSE_FACE)
+        return np.concatenate([found, large]), np.concatenate([scores, large_scores])
+
+    def _scan(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """One pass: the box and score of each anchor that may vote."""
+        height, width = pixels.shape[:2]
+        inputs, multiple = standardise(pixels), self._strides[-1]
+        if height % multiple or width % multiple:
+            inputs = cv2.copyMakeBorder(inputs, 0, -height % multiple, 0, -width % multiple, cv2.BORDER_CONSTANT)
+        floor = logit(min(self.threshold, _WEAKEST_VOTE))
+        votes = []
+        for level, stride in zip(self.network(inputs), self._strides, strict=True):
+            planes = level.reshape(*level.shape[:2], CODED_PLANES, -1)
+            rows, columns, anchors = np.nonzero(planes[:, :, -1] >= floor)
+            coded = planes[rows, columns, :, anchors].astype(float)
+            coded[:, 0] += (columns + 0.5) * stride
+            coded[:, 1] += (rows + 0.5) * stride
+            votes.append(coded)
+        coded = np.concatenate(votes)
+        return boxes.around(coded[:, :2], np.exp(coded[:, 2:4].clip(max=12))), 1 / (1 + np.exp(-coded[:, 4]))
+
+
+def vote(found: np.ndarray, scores: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndarray]:
+    """One box for each face among (n, 4) `found`, best first: the best box's score, and its neighbours' mean place."""
+    order = np.argsort(-scores, kind="stable")[:_MOST_VOTES]
+    found, scores = found[order], scores[order]
+    faces, face_scores = [], []
+    while len(scores) and scores[0] >= threshold:
+        overlap = boxes.iou(found[:1], found)[0]
+        overlap[0] = 1
+        shares = np.square(scores) * (overlap > _VOTING_IOU)
+        faces.append(shares @ found / shares.sum())
+        face_scores.append(scores[0])
+        others = overlap <= _SAME_FACE_IOU
+        found, scores = found[others], scores[others]
+    return np.reshape(faces, (-1, 4)), np.array(face_scores)
+
+
+def _resized(picture: np.ndarray, scale: float) -> np.ndarray:
+    """Halving averages four pixels, and is much faster than area sampling. What is left is too little to alias."""
+    height, width = picture.shape[:2]
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    while min(picture.shape[1] / size[0], picture.shape[0] / size[1]) > 1.7:
+        picture = cv2.resize(picture, (picture.shape[1] // 2, picture.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
+    return picture if picture.shape[1::-1] == size else cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR)
