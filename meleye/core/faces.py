@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
+from meleye.core.display import faces_html
+
 COLUMNS = ("x1", "y1", "x2", "y2", "score")  # of a face's row in a table
 
 
@@ -46,3 +48,6 @@ class Faces(Sequence[Face]):
 
     def __repr__(self) -> str:
         return f"Faces(boxes={self.boxes.round().astype(int).tolist()}, scores={self.scores.round(2).tolist()})"
+
+    def _repr_html_(self) -> str:
+        return faces_html(self.boxes, self.scores)

@@ -64,7 +64,7 @@ class FaceMosaics:
         if rng.random() < 0.25:
             pixels = cv2.GaussianBlur(pixels, (0, 0), 0.4 + rng.random() ** 2 * min(face_size / 16, 4))
         pixels = cv2.transform(pixels.astype(np.float32), _colour_change(picture, rng))
-        return pixels if inside.all() else cv2.copyTo(pixels, inside), labels
+        return pixels if inside is None else cv2.copyTo(pixels, inside), labels
 
     def _aim(
         self, faces: np.ndarray, extent: np.ndarray, size: np.ndarray, rng: np.random.Generator
