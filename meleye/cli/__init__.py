@@ -18,6 +18,10 @@ COMMANDS = {
     "track": "follow the eyes through a video or from a camera, and count blinks",
     "train": "fine-tune or train a model on your own labels",
     "evaluate": "score a model against labels",
+    "convert": "check labels of any format, draw them, or write them as COCO, YOLO-pose or CVAT",
+    "label": "pre-label pictures with the model, for correction in CVAT",
+    "export": "write a model for LiteRT, ONNX, OpenVINO or TensorFlow, in float or int8",
+    "summary": "list the models with their parameters, FLOPs and measured latency",
 }
 
 

@@ -11,11 +11,13 @@ if TYPE_CHECKING:
     from meleye.datasets.pipeline import eye_pipeline as eye_pipeline
     from meleye.datasets.render import EyeScene as EyeScene
     from meleye.datasets.render import render_eye as render_eye
+    from meleye.datasets.saving import save as save
     from meleye.datasets.synthetic import synthetic_eyes as synthetic_eyes
 
 _HOMES = {
     "face_pipeline": "face_batches",
     "load": "loading",
+    "save": "saving",
     "EyeScene": "render",
     "render_eye": "render",
     "synthetic_eyes": "synthetic",

@@ -1,30 +1,146 @@
 """COCO keypoints."""
 
 import json
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
 
 from meleye.core import landmarks
-from meleye.core.labels import EyeLabel, LabelledImage
+from meleye.core.labels import LabelledImage
+from meleye.datasets.formats import records, text
+from meleye.datasets.formats.classes import facts_in, meaning, point_indices
+from meleye.datasets.formats.pictures import Pictures, check_size
+from meleye.datasets.formats.shapes import Shape, as_keypoints, assemble
+from meleye.io.images import image_size
+
+_EYE, _FACE = 1, 2
 
 
-def read(path: Path) -> list[LabelledImage]:
-    data = json.loads(path.read_bytes())
-    images = {
-        entry["id"]: LabelledImage(
-            path.parent / entry["file_name"], subject=entry.get("subject"), framing=entry.get("framing")
-        )
-        for entry in data["images"]
+class _Image(records.PictureFacts):
+    id: int | str
+    file_name: str
+    width: float | None = None
+    height: float | None = None
+
+
+class _Annotation(msgspec.Struct):
+    image_id: int | str
+    category_id: int | str = _EYE
+    bbox: Annotated[list[text.Coordinate], msgspec.Meta(max_length=4)] | None = None
+    keypoints: list[text.Coordinate] | None = None
+    segmentation: list[list[text.Coordinate]] | dict | None = None
+    iscrowd: bool | None = None
+    attributes: dict[str, Any] | None = None
+
+
+class _Category(msgspec.Struct):
+    id: int | str
+    name: str
+    keypoints: list[str | int] | None = None
+
+
+class _File(msgspec.Struct):
+    images: list[_Image]
+    annotations: list[_Annotation]
+    categories: list[_Category] = []
+
+
+def recognises(path: Path) -> bool:
+    if path.suffix.lower() != ".json":
+        return False
+    start = text.head(path)
+    return bool(re.search(r'"(images|annotations|categories)"\s*:\s*\[\s*[{\]]', start)) or (
+        "annotations" in path.stem.lower() and '"shapes"' not in start
+    )
+
+
+def read(*files: Path) -> list[LabelledImage]:
+    pictures = Pictures()
+    return [image for path in files for image in assemble(_drawings(path, pictures))]
+
+
+def _drawings(path: Path, pictures: Pictures) -> Iterator[tuple[LabelledImage, list[Shape]]]:
+    data = text.parse_json(path, _File)
+    # COCO's own layout has annotations/instances_train2017.json beside train2017/.
+    split = pictures.child(path.absolute().parent.parent, path.stem.rpartition("_")[2])
+    near = pictures.near(path)
+    folders = [*(folder for home in near[1:] if split and (folder := pictures.child(home, split.name))), *near]
+    categories = {
+        str(category.id): (category.name, point_indices(list(map(str, category.keypoints or []))) or None)
+        for category in data.categories or [_Category(one.category_id, "eye") for one in data.annotations]
     }
-    for annotation in data["annotations"]:
-        image = images[annotation["image_id"]]
-        x, y, width, height = annotation["bbox"]
-        box = np.array([x, y, x + width, y + height], float)
-        if annotation.get("iscrowd"):
-            image.ignore = np.vstack([image.ignore, box])
-            continue
-        rows = np.reshape(annotation["keypoints"], (landmarks.COUNT, 3)).astype(float)
-        points = np.where(rows[:, 2:] > 0, rows[:, :2], np.nan)
-        image.eyes.append(EyeLabel(box, points, hidden=rows[:, 2] == 1, **annotation["attributes"]))
-    return list(images.values())
+    drawings: dict[str, tuple[LabelledImage, list[Shape]]] = {}
+    for index, entry in enumerate(data.images):
+        with text.at(path, f"images[{index}]"):
+            if str(entry.id) in drawings:
+                raise ValueError(f"the id {text.quoted(entry.id)} is taken. Give each picture its own.")
+            picture = pictures.named(entry.file_name, folders)
+            check_size(picture, entry.width, entry.height)
+        drawings[str(entry.id)] = LabelledImage(picture, **entry.fields()), []
+    for index, annotation in enumerate(data.annotations):
+        place = path, f"annotations[{index}]"
+        with text.at(*place):
+            for key, among, name in (("image_id", drawings, "images"), ("category_id", categories, "categories")):
+                if str(value := getattr(annotation, key)) not in among:
+                    raise ValueError(f"{key} {text.quoted(value)} is not among the {name}. Add it, or correct it.")
+            shape = _shape(annotation, *categories[str(annotation.category_id)], place)
+        drawings[str(annotation.image_id)][1].append(shape)
+    yield from drawings.values()
+
+
+def _shape(annotation: _Annotation, name: str, indices: list[int | None] | None, place: tuple[Path, str]) -> Shape:
+    name = "ignore" if annotation.iscrowd else name
+    role, values, box = meaning(name).role, annotation.keypoints or [], annotation.bbox or []
+    shape = Shape(name, "box", np.zeros((1, 2)), place, facts=facts_in(annotation.attributes or {}))
+    ours = sum(index is not None for index in indices) > 1 if indices else len(values) == 3 * landmarks.COUNT
+    if any(values) and (role == "eye" or (role is None and ours)):
+        shape.keypoints = as_keypoints(np.array(values), indices)
+    polygons = annotation.segmentation if isinstance(annotation.segmentation, list) else []
+    if role in ("pupil", "iris") and (polygon := max(polygons, key=len, default=[]))[8:]:
+        shape.kind, shape.points = "polygon", np.reshape(polygon[: len(polygon) // 2 * 2], (-1, 2))
+    elif shape.keypoints is not None and shape.keypoints[:, 2].any() and not any(box[2:]):
+        shape.kind, shape.points = "skeleton", shape.keypoints[shape.keypoints[:, 2] != 0, :2]
+    elif len(box) == 4:
+        shape.points = np.reshape(box, (2, 2)).cumsum(0)
+    elif role is not None:
+        raise ValueError("it has no points, and no bbox of four numbers. Give [x, y, width, height].")
+    return shape
+
+
+def write(images: Sequence[LabelledImage], folder: Path) -> None:
+    entries: list[dict[str, Any]] = []
+    annotations: list[dict[str, Any]] = []
+    for number, image in enumerate(images, 1):
+        width, height = image_size(image.path)
+        name = image.path.relative_to(folder).as_posix()
+        entries.append({"id": number, "file_name": name, "width": width, "height": height})
+        entries[-1] |= records.picture_facts(image)
+        found = [
+            _annotation(eye.box, _EYE, records.keypoints(eye)) | {"attributes": records.eye_facts(eye)}
+            for eye in image.eyes
+        ]
+        found += [_annotation(box, _FACE) for box in image.faces]
+        found += [_annotation(box, _FACE if len(image.faces) else _EYE) | {"iscrowd": 1} for box in image.ignore]
+        annotations += [{"id": n, "image_id": number, **one} for n, one in enumerate(found, len(annotations) + 1)]
+    categories = [{"id": _EYE, "name": "eye", "keypoints": landmarks.NAMES, "skeleton": []}]
+    categories += [{"id": _FACE, "name": "face"}] * any(len(image.faces) for image in images)
+    data = {"info": {}, "categories": categories, "images": entries, "annotations": annotations}
+    (folder / "annotations.json").write_text(json.dumps(data))
+
+
+def _annotation(box: np.ndarray, category: int, keypoints: np.ndarray | None = None) -> dict[str, Any]:
+    x, y, width, height = np.append(box[:2], box[2:] - box[:2]).astype(float).round(records.DECIMALS).tolist()
+    rows = np.zeros((landmarks.COUNT * (category == _EYE), 3)) if keypoints is None else keypoints
+    return {
+        "category_id": category,
+        "iscrowd": 0,
+        "bbox": [x, y, width, height],
+        "area": round(width * height, 2),
+        "keypoints": [value for *point, seen in rows.round(records.DECIMALS).tolist() for value in (*point, int(seen))],
+        "num_keypoints": int((rows[:, 2] > 0).sum()),
+        "attributes": {},
+    }

@@ -1,0 +1,56 @@
+"""keras-yolo3's lines: `path x1,y1,x2,y2,class[,x,y…] …`, in pixels."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from meleye.core.labels import LabelledImage
+from meleye.datasets.formats import class_lists, text
+from meleye.datasets.formats.classes import meaning
+from meleye.datasets.formats.pictures import Pictures, is_picture
+from meleye.datasets.formats.shapes import Shape, as_keypoints, assemble
+
+_PATH_THEN_BOX = re.compile(r"\.[a-zA-Z]{3,4}\"?[ \t]+-?[\d.]+,[^\s,]+,")
+
+
+def recognises(path: Path) -> bool:
+    return path.suffix.lower() == ".txt" and bool(_PATH_THEN_BOX.search(text.head(path)))
+
+
+def read(*files: Path) -> list[LabelledImage]:
+    pictures = Pictures()
+    return [image for path in files for image in assemble(_drawings(path, pictures))]
+
+
+def _drawings(path: Path, pictures: Pictures) -> Iterator[tuple[LabelledImage, list[Shape]]]:
+    here = path.absolute().parent
+    # keras-yolo3 keeps its classes in model_data/, and starts its paths from the folder above that.
+    homes = [home for home in (here, here / "model_data") if home.is_dir()]
+    classes = class_lists.read(next(filter(None, map(class_lists.find, homes)), None))
+    folders = [*pictures.near(path), *[here.parent] * (here.name == "model_data")]
+    shapes: dict[Path, list[Shape]] = {}
+    for line, row in text.rows(path):
+        with text.at(path, line):
+            name, objects = _split(row)
+            found = [_shape(one.split(","), classes, (path, line)) for one in objects]
+            shapes.setdefault(pictures.named(name, folders), []).extend(found)
+    return ((LabelledImage(picture), found) for picture, found in shapes.items())
+
+
+def _split(row: str) -> tuple[str, list[str]]:
+    """From the right, since a path may hold spaces and commas."""
+    words = list(re.finditer(r"\S+", row))
+    for count in reversed(range(len(words))):
+        if is_picture(Path(words[count][0].strip('"'))):
+            objects = re.sub(r", +", ",", row[words[count].end() :]).split()
+            return row[: words[count].end()].strip('"'), objects
+    raise ValueError("the row names no picture. Give `picture.jpg x1,y1,x2,y2,class …`.")
+
+
+def _shape(words: list[str], classes: class_lists.ClassList, place: tuple[Path, int]) -> Shape:
+    if len(words) < 5:
+        raise ValueError(f"{text.quoted(','.join(words))} is too short. Give `x1,y1,x2,y2,class`.")
+    shape = Shape(classes.name(words[4]), "box", text.numbers(words[:4]).reshape(2, 2), place)
+    if len(points := text.numbers(words[5:])) and meaning(shape.name).role == "eye":
+        shape.keypoints = as_keypoints(points)
+    return shape

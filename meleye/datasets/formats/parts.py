@@ -1,0 +1,98 @@
+"""From whatever parts of an eye a format has, to its box and 29 points."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import cv2
+import numpy as np
+
+from meleye.core import boxes, landmarks
+from meleye.core.labels import EyeLabel
+from meleye.core.measurements import Ellipse
+from meleye.geometry.ellipses import rim_landmarks
+
+# A rough box, as the corpus has them: its width in iris or pupil diameters, and its height over its width.
+IRISES_WIDE, PUPILS_WIDE, _ROUGH_HEIGHT = 2.6, 7.0, 0.43
+_CORNERS = [landmarks.INNER_CORNER, landmarks.OUTER_CORNER]
+
+
+@dataclass(eq=False)
+class EyeParts:
+    """The labelled parts of one eye, in the picture's pixels."""
+
+    box: np.ndarray | None = None  # (4,)
+    outline: np.ndarray | None = None  # (16, 2) corners and lids, in image order
+    pupil: Ellipse | None = None
+    iris: Ellipse | None = None
+    # (29, 3) x, y and COCO's visibility, for points that are labelled by name or number
+    keypoints: np.ndarray = field(default_factory=lambda: np.zeros((landmarks.COUNT, 3)))
+    facts: dict[str, Any] = field(default_factory=dict)  # side, glasses, open, rough_box
+
+    def label(self) -> EyeLabel:
+        """What is missing stays unlabelled, except the box. That is rough unless the lids give it."""
+        facts = dict(self.facts)
+        given = np.where(self.keypoints[:, 2:] > 0, self.keypoints[:, :2], np.nan)
+        x, y = given[landmarks.OUTER_CORNER] - given[landmarks.INNER_CORNER]
+        if -x > abs(y):  # the outer corner is on the picture's left
+            facts.setdefault("side", "right")
+        given, visibility = (landmarks.renumber(rows, facts.get("side")) for rows in (given, self.keypoints[:, 2]))
+        points = self._complete(given)
+        hidden = np.where(visibility, visibility == 1, behind_lids(points))
+        has_lids = not np.isnan(points[landmarks.OUTLINE]).any()
+        box = self.box
+        if box is None:
+            box = landmarks.eye_box(points) if has_lids else _box_from(points)
+            facts["rough_box"] = facts.get("rough_box", False) or not has_lids
+        points, hidden = (landmarks.renumber(rows, facts.get("side")) for rows in (points, hidden))
+        return EyeLabel(box, points, hidden=hidden, **facts)
+
+    def _complete(self, given: np.ndarray) -> np.ndarray:
+        """(29, 2) in image order: the points given, and those that the outline and the rims add."""
+        points = np.full((landmarks.COUNT, 2), np.nan)
+        if self.outline is not None:
+            points[landmarks.OUTLINE] = self.outline
+        if self.pupil or self.iris:
+            x, y = landmarks.eye_axes(np.where(np.isnan(given), points, given))[0]
+            for rim, rows in ((self.pupil, landmarks.PUPIL_RIM), (self.iris, landmarks.IRIS_RIM)):
+                if rim:
+                    points[rows] = rim_landmarks(rim, math.atan2(y, x))
+        if self.pupil:
+            points[landmarks.PUPIL_CENTRE] = self.pupil.centre
+        return np.where(np.isnan(given), points, given)
+
+
+def behind_lids(points: np.ndarray) -> np.ndarray:
+    """(29,) which of (29, 2) points are on the eyeball and outside the opening, where that is labelled."""
+    hidden, opening = np.zeros(landmarks.COUNT, bool), points[landmarks.OUTLINE].astype(np.float32)
+    for index in () if np.isnan(opening).any() else landmarks.EYEBALL:
+        point = points[index].tolist()
+        hidden[index] = not math.isnan(point[0]) and cv2.pointPolygonTest(opening, point, False) < 0
+    return hidden
+
+
+def ellipse(centre: np.ndarray, width: float, height: float, degrees: float = 0) -> Ellipse:
+    """From full axes in either order. `degrees` is the direction of `width`."""
+    if min(width, height) < 0.01:
+        raise ValueError("a circle or ellipse has no size, or a negative one. Correct or remove it.")
+    angle = degrees if width >= height else degrees + 90
+    return Ellipse((float(centre[0]), float(centre[1])), max(width, height), min(width, height), angle)
+
+
+def rough_box(centre: np.ndarray, width: float) -> np.ndarray:
+    """(4,) of an eye's usual shape."""
+    return boxes.around(np.asarray(centre), width * np.array([1, _ROUGH_HEIGHT]))
+
+
+def _box_from(points: np.ndarray) -> np.ndarray:
+    sources = (
+        (_CORNERS, 1 + 2 * landmarks.BOX_MARGIN),
+        (landmarks.IRIS_RIM, IRISES_WIDE),
+        (landmarks.PUPIL_RIM, PUPILS_WIDE),
+        (landmarks.OUTLINE, 1.5),
+    )
+    for rows, widening in sources:
+        known = points[rows][~np.isnan(points[rows, 0])]
+        if len(known) > 1 and (span := np.linalg.norm(known[:, None] - known, axis=2).max()) > 0:
+            return rough_box(known.mean(0), widening * span)
+    raise ValueError("an eye has no box, and too few points to say how large it is. Draw a box around it.")

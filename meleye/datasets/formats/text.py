@@ -1,0 +1,167 @@
+"""Label files as rows, tables, JSON and XML, with errors that name the file and the place."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, TypeVar
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
+
+import msgspec
+import numpy as np
+
+from meleye.core.errors import InputError
+
+MAX_BYTES = 10**9
+MAX_COORDINATE = 10**6
+Coordinate = Annotated[float, msgspec.Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
+_Record = TypeVar("_Record")
+
+
+@contextmanager
+def at(path: Path, place: int | str | None = None) -> Iterator[None]:
+    """Puts the file and a line, or another place in it, before the message of any `ValueError`."""
+    try:
+        yield
+    except ValueError as error:
+        where = "" if place is None else f", line {place}" if isinstance(place, int) else f", {place}"
+        raise InputError(f"{path}{where}: {error}") from None
+
+
+def quoted(text: object) -> str:
+    """A user's text in a message, kept to one short line."""
+    return repr(str(text)[:200])
+
+
+def numbers(words: Iterable[str]) -> np.ndarray:
+    """(n,) finite numbers of a size that coordinates can have."""
+    values = []
+    for word in words:
+        try:
+            value = float(word)
+        except ValueError:
+            raise ValueError(f"{quoted(word)} is not a number. Write one such as 12.5.") from None
+        if not abs(value) <= MAX_COORDINATE:
+            raise ValueError(f"{quoted(word)} is no coordinate. Give a number within ±{MAX_COORDINATE:,}.")
+        values.append(value)
+    return np.array(values)
+
+
+def head(path: Path) -> str:
+    """Enough of a file's start to tell its format. Text in another encoding is known too, so that `read` says so."""
+    with path.open("rb") as file:
+        return file.read(2**15).replace(b"\0", b"").decode("ascii", "ignore")
+
+
+def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
+    if path.stat().st_size > limit:
+        raise InputError(f"{path} is over the limit of {limit // 10**6:,} MB for such a file. Split the labels.")
+    return path.read_bytes()
+
+
+def read_text(path: Path, limit: int = MAX_BYTES) -> str:
+    data = read_bytes(path, limit)
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def rows(path: Path) -> Iterator[tuple[int, str]]:
+    """Each line that is neither blank nor a `#` comment, stripped, with its number."""
+    for number, line in enumerate(re.split(r"\r\n|\r|\n", read_text(path)), 1):
+        if (line := line.strip()) and not re.match(r"#(\s|$)", line):
+            yield number, line
+
+
+def table(path: Path, columns: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line number and its cells under `columns`, whatever the delimiter. A title above is passed over."""
+    lines = list(rows(path))
+    wanted = [_column_name(column) for column in columns]
+    start, header = max(
+        lines[:50], key=lambda row: sum(name in _column_name(row[1]) for name in wanted), default=(1, "")
+    )
+    delimiter = max(",;\t|", key=header.count)
+    with at(path, start):
+        names = [_column_name(name) for name in _cells(header, delimiter)]
+        if unclear := [column for column, name in zip(columns, wanted, strict=True) if names.count(name) != 1]:
+            raise ValueError(f"the header needs one column {unclear[0]}. Give the columns {', '.join(columns)}.")
+    places = [names.index(name) for name in wanted]
+    for number, line in (row for row in lines if row[0] > start):
+        with at(path, number):
+            cells = _cells(line, delimiter)
+            if not any(cells) or line == header:
+                continue
+            if len(cells) <= max(places) or any(cells[len(names) :]):
+                raise ValueError(f"the row has {len(cells)} cells, and the header {len(names)}. Correct the row.")
+        chosen = [cells[place] for place in places]
+        # Where commas do not part the cells, one between digits is a decimal comma.
+        yield number, chosen if delimiter == "," else [re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", cell) for cell in chosen]
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+    except csv.Error as error:
+        raise ValueError(f"{error}. Correct the row.") from None
+
+
+def _column_name(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.lower())
+
+
+def parse_json(path: Path, layout: type[_Record]) -> _Record:
+    """The file as a `layout`, whose fields and types it must have."""
+    data = read_bytes(path)
+    try:
+        return msgspec.convert(json.loads(data), layout, strict=False)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: not JSON ({error.msg}). Correct or export it again.") from None
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save the file as UTF-8.") from None
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise InputError(f"{path}: {error}. Correct or export it again.") from None
+
+
+class Node(Element):
+    """An XML element that knows its line."""
+
+    line = 0
+
+    def required(self, attribute: str) -> str:
+        if attribute not in self.attrib:
+            raise ValueError(f"<{self.tag}> has no {attribute}. Add it.")
+        return self.attrib[attribute]
+
+    def below(self, path: str = "*") -> list["Node"]:
+        return [node for node in self.findall(path) if isinstance(node, Node)]
+
+
+def parse_xml(path: Path) -> Node:
+    """The root element. A file that declares entities is refused before any is expanded or fetched."""
+    parser, builder = expat.ParserCreate(), TreeBuilder(element_factory=Node)
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        builder.start(tag, attributes).line = parser.CurrentLineNumber  # type: ignore[attr-defined]
+
+    def check_doctype(name: str, system: str | None, public: str | None, has_declarations: bool) -> None:
+        if has_declarations:
+            raise ValueError("its DOCTYPE declares entities or defaults, which labels never need. Remove it")
+
+    parser.StartElementHandler, parser.EndElementHandler = start, builder.end
+    parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = builder.data, check_doctype
+    data = read_bytes(path)
+    try:
+        parser.Parse(data, True)
+    except expat.ExpatError as error:
+        problem = expat.ErrorString(error.code)
+        raise InputError(f"{path}, line {error.lineno}: not XML ({problem}). Correct it, and save as UTF-8.") from None
+    except (ValueError, LookupError) as error:
+        raise InputError(f"{path}, line {parser.CurrentLineNumber}: {error}.") from None
+    root = builder.close()
+    assert isinstance(root, Node)
+    return root

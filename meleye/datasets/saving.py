@@ -1,0 +1,103 @@
+"""`save`: pictures and their labels as a folder in COCO, YOLO-pose or CVAT format."""
+
+import logging
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from tqdm import tqdm
+
+from meleye.core.errors import InputError
+from meleye.core.labels import LabelledImage
+from meleye.datasets.formats import coco, cvat, yolo
+from meleye.datasets.formats.pictures import is_picture
+from meleye.io.images import find_images, write_image
+from meleye.io.labelled import pixels_of
+
+WRITERS = {"coco": coco.write, "yolo": yolo.write, "cvat": cvat.write}
+
+
+def save(
+    images: Sequence[LabelledImage], out: str | os.PathLike[str], format: str = "coco", overwrite: bool = False
+) -> None:
+    """Write a folder that `load` reads back without loss: the labels, and copies of the pictures in `images/`.
+
+    Pictures in memory and frames of videos become PNG files. Nothing appears until all is written.
+
+    Args:
+        overwrite: replace files of the same names in a folder that is not empty. Others there are kept.
+    """
+    out = Path(out)
+    if format not in WRITERS:
+        raise InputError(f"format is {format!r}. Give one of: {', '.join(WRITERS)}.")
+    if not images:
+        raise InputError("There are no pictures to save. Give at least one.")
+    check_folder(out, overwrite, [image.path for image in images if image.pixels is None])
+    out.absolute().parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=out if out.is_dir() else out.absolute().parent) as hidden:
+        draft = Path(hidden, "set")
+        pairs = list(zip(images, file_names(images), strict=True))
+        progress = tqdm(pairs, unit=" pictures", delay=0.5, disable=None)
+        WRITERS[format]([_copy(image, draft / "images" / name) for image, name in progress], draft)
+        _move(draft, out)
+    if (others := len(find_images([out / "images"])) - len(images)) > 0:
+        logging.getLogger(__name__).warning("%s still holds %d pictures that are not of this set.", out, others)
+
+
+def check_folder(out: Path, overwrite: bool, inputs: Sequence[Path]) -> None:
+    """Refuse a folder that holds any of `inputs`, and without `overwrite` one that holds anything."""
+    if not out.exists():
+        return
+    if not out.is_dir():
+        raise InputError(f"{out} is a file. Give a folder for the output.")
+    folder = out.resolve()
+    if held := next((path for path in inputs if path.resolve().is_relative_to(folder)), None):
+        raise InputError(f"{out} holds the input {held}. Choose another output.")
+    if not overwrite and any(out.iterdir()):
+        raise InputError(f"{out} exists already. Choose another output, or pass --overwrite.")
+
+
+def file_names(images: Sequence[LabelledImage]) -> list[Path]:
+    """A relative path for each picture, which differs from the others in more than case and suffix."""
+    sources = [Path(os.path.abspath(image.path)) for image in images]
+    root = os.path.commonpath([source.parent for source in sources])
+    names, taken, copies = [], set(), {}
+    for image, source in zip(images, sources, strict=True):
+        # YOLO finds labels by these two folder names, so they must not occur twice.
+        folders = [part for part in source.parent.relative_to(root).parts if part.lower() not in ("images", "labels")]
+        stem = source.stem if image.frame is None else f"{source.stem}_{image.frame + 1:06}"
+        first = name = "/".join(_portable(part) for part in (*folders, stem))
+        while name.casefold() in taken:
+            copies[first] = copies.get(first, 1) + 1
+            name = f"{first}-{copies[first]}"
+        taken.add(name.casefold())
+        is_copied = image.pixels is None and image.frame is None
+        names.append(Path(name + (source.suffix if is_copied and is_picture(source) else ".png")))
+    return names
+
+
+def _portable(name: str) -> str:
+    """Without what XML can't hold, and what a reader would take for a folder or a hidden file."""
+    return re.sub(r"^[. ]|\\", "_", "".join(letter if letter.isprintable() else "_" for letter in name))
+
+
+def _copy(image: LabelledImage, path: Path) -> LabelledImage:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if image.pixels is None and image.frame is None:
+        shutil.copyfile(image.path, path)
+    else:
+        write_image(path, pixels_of(image))
+    return replace(image, path=path, pixels=None, frame=None)
+
+
+def _move(source: Path, target: Path) -> None:
+    """Folders go whole where they can, and before the files that list what is in them."""
+    if not (source.is_dir() and target.is_dir()):
+        os.replace(source, target)
+        return
+    for child in sorted(source.iterdir(), key=lambda child: (child.is_file(), child.name)):
+        _move(child, target / child.name)
