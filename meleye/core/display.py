@@ -50,8 +50,9 @@ def _whole_numbers(box: np.ndarray) -> str:
 def _sketch(eye: "Eye") -> str:
     (x, y), width = boxes.centres(eye.box), boxes.sizes(eye.box)[0]
     lids = " ".join(f"{x:.1f},{y:.1f}" for x, y in eye.landmarks[landmarks.OUTLINE])
+    window = f"{x - width / 2:.1f} {y - 0.3 * width:.1f} {width:.1f} {0.6 * width:.1f}"
     return (
-        f'<svg width="90" height="54" viewBox="{x - width / 2:.1f} {y - 0.3 * width:.1f} {width:.1f} {0.6 * width:.1f}">'
+        f'<svg width="90" height="54" viewBox="{window}">'
         f"{_disc(eye.iris, '#7fb8d8')}{_disc(eye.pupil, '#222')}"
         f'<polygon points="{lids}" fill="none" stroke="currentColor" stroke-width="{width / 60:.2f}"/></svg>'
     )

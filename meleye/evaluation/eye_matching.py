@@ -90,6 +90,9 @@ def compare(image: LabelledImage, eyes: Eyes, least_iou: float = 0.5) -> Compari
 
     A rough box asks for an IoU of 0.15. What is left over in a region to ignore is not an extra.
     """
+    if image.side is not None and not image.eyes:  # only the file's name says that it shows one eye, and which
+        somewhere = EyeLabel(np.array([0.0, 0.0, *eyes.size]), side=image.side, rough_box=True)
+        return Comparison(image, eyes, [Match(somewhere, max(eyes, key=lambda eye: eye.score, default=None))], [])
     free = np.ones(len(eyes), bool)
     found, scores = eyes.boxes, eyes.scores
     centres = boxes.centres(found)

@@ -1,19 +1,18 @@
 """`model.fit` that can be killed at any moment and started again."""
 
 import math
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import keras
 
+from meleye.io.files import writing
+from meleye.training import distribution
+from meleye.training.log import EpochLog
 
-def save_weights_whole(model: keras.Model, path: Path) -> None:
-    """Save weights and optimiser state so that `path` is never half written."""
-    partial = path.with_name(f"partial.{path.name}")
-    model.save_weights(partial)
-    os.replace(partial, path)
+LOG = "log.csv"
+CHECKPOINT = "checkpoint.weights.h5"
 
 
 def fit_resumably(
@@ -23,25 +22,37 @@ def fit_resumably(
     steps_per_epoch: int,
     folder: Path,
     callbacks: Sequence[keras.callbacks.Callback] = (),
+    verbose: int = 2,
 ) -> None:
     """Train a compiled model for `steps`, with a checkpoint and a row of `log.csv` in `folder` after each epoch.
 
-    `batches_from(step)` gives a dataset of `steps_per_epoch` batches an epoch, which starts at that step.
+    `batches_from(step)` gives a dataset of `steps_per_epoch` batches an epoch, which starts at that step. Among
+    several machines, each gives its own share of the batches, and only the chief calls `callbacks` or uses `folder`.
     """
-    folder.mkdir(parents=True, exist_ok=True)
-    checkpoint = folder / "checkpoint.weights.h5"
-    model.optimizer.build(model.trainable_variables)
-    if checkpoint.exists():
-        model.load_weights(checkpoint)
-    done = int(model.optimizer.iterations)
+    strategy, checkpoint = model.distribute_strategy, folder / CHECKPOINT
+    with strategy.scope():
+        model.optimizer.build(model.trainable_variables)
+    if distribution.is_chief(strategy):
+        if checkpoint.exists():
+            model.load_weights(checkpoint)
+        # The checkpoint comes last: an epoch counts as done only once all that it writes is written.
+        save = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: _save_whole(model, checkpoint))
+        callbacks = [*callbacks, EpochLog(folder / LOG), save]
+    else:
+        callbacks = []
+    if distribution.spans_machines(strategy):
+        distribution.follow_chief(strategy, [*model.weights, *model.optimizer.variables])
+
+    done = int(model.optimizer.iterations.numpy())
     if done >= steps:
         return
-    save = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: save_weights_whole(model, checkpoint))
-    model.fit(
-        batches_from(done),
-        initial_epoch=done // steps_per_epoch,
-        epochs=math.ceil(steps / steps_per_epoch),
-        callbacks=[*callbacks, keras.callbacks.CSVLogger(folder / "log.csv", append=True), save],
-        shuffle=False,
-        verbose=2,
-    )
+    batches, first, last = batches_from(done), done // steps_per_epoch, math.ceil(steps / steps_per_epoch)
+    if distribution.spans_machines(strategy):
+        distribution.fit_on_workers(model, batches, range(first, last), callbacks)
+    else:
+        model.fit(batches, initial_epoch=first, epochs=last, callbacks=callbacks, shuffle=False, verbose=verbose)
+
+
+def _save_whole(model: keras.Model, path: Path) -> None:
+    with writing(path) as partial:
+        model.save_weights(partial)

@@ -85,6 +85,12 @@ def test_what_has_no_label_gets_no_figure():
     json.dumps(evaluation.to_dict(), allow_nan=False)
 
 
+def test_a_side_from_the_files_name_scores_the_best_eye():
+    eyes = [found(label(), 0.9, side="right"), found(label(200), 0.6)]
+    assert evaluate([], eyes, side="right").scores() == {"found": 100, "extra": 0, "side": 100, "quality": 100}
+    assert evaluate([], [], side="right").confusion("side").tolist() == [[0, 0, 0], [0, 0, 1]]
+
+
 def test_a_second_detection_is_extra_and_one_in_an_ignored_region_is_not():
     truth = label()
     eyes = [found(truth, 0.6), found(truth, 0.9), found(label(200))]

@@ -1,0 +1,136 @@
+"""Keras callbacks that run the model in training as a detector: scores in `logs`, and pictures of its predictions."""
+
+import os
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from meleye.core.errors import InputError
+from meleye.core.grid import Predicted
+from meleye.core.labels import LabelledImage
+from meleye.evaluation import evaluate_faces
+from meleye.evaluation.eye_matching import ATTRIBUTES
+from meleye.evaluation.eye_plots import panel_of
+from meleye.evaluation.eye_scores import EyeEvaluation, evaluate_eyes
+from meleye.evaluation.sheet import Marks, Panel, plot_sheet
+from meleye.export import cut_at_grid
+from meleye.inference.eye_detector import EyeDetector
+from meleye.inference.face_detector import FaceDetector
+from meleye.inference.runtime import Network
+from meleye.io.figures import save_figure
+from meleye.io.labelled import pixels_of
+
+_FACE_CURVE_THRESHOLD = 0.05  # average precision needs the doubtful faces too
+_GROUP_OF_ERROR = {"error": "all", "centre": "pupil centre", "pupil_size": "pupil edge", "iris_size": "iris edge"}
+
+
+class DetectionMetrics(keras.callbacks.Callback):
+    """After each epoch, adds the scores of `meleye evaluate` to the logs: `val_quality`, `val_found`, `val_error` …
+
+    Put it before the callbacks that read them, and give those `mode="max"` or `"min"`. For eyes and for faces,
+    `val_quality` is the one figure to choose a model by; higher is better.
+
+    Args:
+        validation: labelled pictures that the model does not train on.
+        refine: for eyes, `False` scores the paper's single pass.
+    """
+
+    def __init__(self, validation: Sequence[LabelledImage], refine: bool = True) -> None:
+        super().__init__()
+        self.validation = _checked(validation, "DetectionMetrics")
+        self.refine = refine
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        task = task_of(self.model)
+        if not any(len(getattr(image, task)) for image in self.validation):
+            raise InputError(f"The model finds {task}, and DetectionMetrics has none labelled. Give it some.")
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        logs.update(self.measure(self.model))
+
+    def measure(self, model: keras.Model) -> dict[str, float]:
+        """The entries that an epoch adds to the logs, for `model` as it is now."""
+        if task_of(model) == "eyes":
+            evaluation = _evaluate_eyes(model, self.validation, self.refine)
+            scores = evaluation.scores()
+            scores |= {name: worst for name, worst in _if_nothing_is_found(evaluation).items() if name not in scores}
+        else:
+            detector = FaceDetector(_live(model), threshold=_FACE_CURVE_THRESHOLD)
+            scores = evaluate_faces(self.validation, [detector(pixels_of(image)) for image in self.validation]).scores()
+            scores["quality"] = scores["ap"]
+        return {f"val_{name}": score for name, score in scores.items()}
+
+
+class Previews(keras.callbacks.Callback):
+    """After each epoch, writes `folder/epoch_001.png` and so on: predictions and labels on a few pictures.
+
+    Args:
+        count: how many of the pictures to show, evenly spread over them.
+        refine: for eyes, `False` shows the paper's single pass.
+    """
+
+    def __init__(
+        self, images: Sequence[LabelledImage], folder: str | os.PathLike, count: int = 8, refine: bool = True
+    ) -> None:
+        super().__init__()
+        images = _checked(images, "Previews")
+        self.images = [images[n] for n in np.linspace(0, len(images) - 1, min(count, len(images)), dtype=int)]
+        self.folder = Path(folder)
+        self.refine = refine
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        if task_of(self.model) == "eyes":
+            panels = list(map(panel_of, _evaluate_eyes(self.model, self.images, self.refine).comparisons))
+        else:
+            detector = FaceDetector(_live(self.model))
+            panels = [
+                Panel(image, Marks(image.faces), Marks(detector(pixels_of(image)).boxes), "") for image in self.images
+            ]
+        save_figure(plot_sheet(panels), self.folder / f"epoch_{epoch + 1:03}.png")
+
+
+class LiveNetwork(Network):
+    """Runs a Keras model with the weights that it has at each call. A conversion each epoch would take too long."""
+
+    def __init__(self, model: keras.Model) -> None:
+        heads = cut_at_grid(model)
+        heads.input_spec = model.input_spec
+        self.name = model.name
+        self.columns = [output.shape[-1] for output in heads.outputs]
+        signature = [tf.TensorSpec((1, None, None, model.input_shape[-1]))]
+        self._run = tf.function(lambda image: heads(image, training=False), signature, autograph=False)
+
+    def __call__(self, pixels: np.ndarray) -> list[np.ndarray]:
+        return [level.numpy()[0] for level in tf.nest.flatten(self._run(pixels[None]))]
+
+
+def task_of(model: keras.Model) -> str:
+    """What `model` finds: "eyes" or "faces"."""
+    return "eyes" if model.output_shape[-1] == Predicted.COLUMNS else "faces"
+
+
+_live = lru_cache(maxsize=1)(LiveNetwork)  # tracing takes seconds, so the callbacks of one `fit` share it
+
+
+def _checked(images: Sequence[LabelledImage], callback: str) -> Sequence[LabelledImage]:
+    if not (isinstance(images, Sequence) and len(images) and isinstance(images[0], LabelledImage)):
+        given = "no pictures" if isinstance(images, list) and not images else f"a {type(images).__name__}"
+        raise InputError(f"{callback} was given {given}. Give labelled pictures, as meleye.datasets.load returns them.")
+    return images
+
+
+def _evaluate_eyes(model: keras.Model, images: Sequence[LabelledImage], refine: bool) -> EyeEvaluation:
+    detector = EyeDetector(_live(model), refine=refine)
+    return evaluate_eyes(images, (detector(pixels_of(image)) for image in images))
+
+
+def _if_nothing_is_found(evaluation: EyeEvaluation) -> dict[str, float]:
+    """Every epoch must log the same names, and a NaN would stay `ModelCheckpoint`'s best for ever."""
+    errors = evaluation.errors()
+    answers = {name: 0.0 for name in ATTRIBUTES if evaluation.confusion(name).any()}
+    return answers | {name: 100.0 for name, group in _GROUP_OF_ERROR.items() if len(errors[group])}

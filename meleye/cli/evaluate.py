@@ -1,0 +1,63 @@
+"""`meleye evaluate`."""
+
+import argparse
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from tqdm import tqdm
+
+from meleye import evaluation
+from meleye.cli import evaluate_faces
+from meleye.core.labels import LabelledImage
+from meleye.datasets.loading import FORMATS, load
+from meleye.inference.eye_detector import THRESHOLD, EyeDetector
+from meleye.io.files import check_free
+from meleye.io.labelled import pixels_of
+
+_CURVE_THRESHOLD = 0.05
+_FIGURES = ("precision_recall.png", "errors.png", "confusion.png", "worst.png")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("labels", type=Path, metavar="LABELS", help="a file or folder of eye or face labels")
+    add("--format", choices=FORMATS, metavar="NAME", help="of the labels, where that is in doubt: %(choices)s")
+    add("--model", metavar="FILE", help="a trained or exported model (default: the shipped one)")
+    add("--threshold", type=float, help="the lowest score (default: the detector's)")
+    add("--out", type=Path, metavar="DIR", help="write curves, and for eyes confusion matrices and the worst cases")
+    add("--overwrite", action="store_true", help="replace outputs that exist")
+    add("--json", action="store_true", help="print one JSON object in place of the tables")
+    eyes = parser.add_argument_group("eyes")
+    eyes.add_argument("--single-pass", action="store_true", help="the paper's one pass, with no zoom on each eye")
+    evaluate_faces.add_arguments(parser.add_argument_group("faces"))
+
+
+def run(args: argparse.Namespace) -> int:
+    images = load(args.labels, args.format)
+    if any(len(image.faces) for image in images) and not any(image.eyes for image in images):
+        return evaluate_faces.run(args, images)
+    for name in _FIGURES if args.out else ():
+        check_free(args.out / name, args.overwrite)
+
+    detector = EyeDetector(args.model, THRESHOLD if args.threshold is None else args.threshold, not args.single_pass)
+    result = _evaluate(detector, images, "evaluating")
+    print(json.dumps(result.to_dict()) if args.json else result)
+    if args.out:
+        from meleye.io.figures import save_figure  # Matplotlib takes longer to import than a small set to score
+
+        lenient = EyeDetector(detector.network, min(detector.threshold, _CURVE_THRESHOLD), detector.refine)
+        figures = (
+            evaluation.plot_precision_recall(_evaluate(lenient, images, "tracing the curves")),
+            evaluation.plot_errors(result),
+            evaluation.plot_confusion(result),
+            evaluation.plot_worst(result),
+        )
+        for name, figure in zip(_FIGURES, figures, strict=True):
+            save_figure(figure, args.out / name)
+    return 0
+
+
+def _evaluate(detector: EyeDetector, images: Sequence[LabelledImage], doing: str) -> evaluation.EyeEvaluation:
+    progress = tqdm(images, doing, unit=" pictures", leave=False, disable=None)
+    return evaluation.evaluate_eyes(images, (detector(pixels_of(image)) for image in progress))

@@ -1,0 +1,46 @@
+"""`meleye train`."""
+
+import argparse
+import sys
+from dataclasses import fields
+from pathlib import Path
+
+from meleye import training
+from meleye.cli.quiet import import_tensorflow_quietly
+from meleye.datasets.loading import FORMATS, load
+from meleye.training.settings import RECIPES, Settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("labels", type=Path, metavar="LABELS", help="a file or folder of eye or face labels")
+    add("--out", type=Path, required=True, metavar="DIR", help="the run's folder; the same command resumes it")
+    add("--validation", type=Path, metavar="LABELS", help="to choose the best epoch on (default: a fifth of LABELS)")
+    add("--format", choices=FORMATS, metavar="NAME", help="of the labels, where that is in doubt: %(choices)s")
+    add(
+        "--model", metavar="NAME|FILE", help="a name from `meleye summary`, or a .keras file (default: the shipped one)"
+    )
+    add("--recipe", choices=RECIPES, help="default: fine-tune, or scratch for a model with no weights")
+    add("--epochs", type=int, metavar="N", help="default: 20 to fine-tune, else 50")
+    add(
+        "--steps-per-epoch", type=int, metavar="N", help="default: one pass over the pictures, at least 50 to fine-tune"
+    )
+    add("--batch-size", type=int, metavar="N", help="on each device (default: 32 eye crops, or 6 face mosaics)")
+    add("--learning-rate", type=float, metavar="RATE", help="at its peak (default: the recipe's)")
+    add("--kmeans-anchors", action="store_true", help="fit an eye model's anchors to the labels, from scratch")
+    add("--seed", type=int, default=0, help="for the split, the weights and the batches (default: 0)")
+
+
+def run(args: argparse.Namespace) -> int:
+    settings = Settings(**{field.name: getattr(args, field.name) for field in fields(Settings)})
+    images = load(args.labels, args.format)
+    validation = load(args.validation, args.format) if args.validation else None
+    import_tensorflow_quietly()
+    try:
+        finished = training.train(images, args.out, validation, settings)
+    except KeyboardInterrupt:
+        print("\nStopped. The same command resumes after the last whole epoch.", file=sys.stderr)
+        raise
+    if finished is not None:
+        print(finished)
+    return 0

@@ -1,0 +1,52 @@
+"""The MEL-YOLO paper's batches: whole pictures, with its three augmentations."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+import cv2
+import numpy as np
+import tensorflow as tf
+
+from meleye.core import grid
+from meleye.core.labels import LabelledImage
+from meleye.core.view import View, blank_outside, standardise
+from meleye.datasets.targets import eye_targets
+from meleye.datasets.tile import cut_tile
+from meleye.io.labelled import pixels_of
+
+_CHANCE = 0.5  # of each augmentation; the paper gives no ranges
+
+
+def paper_pipeline(
+    images: Sequence[LabelledImage], batch_size: int, steps: int, seed: int = 0, first_step: int = 0
+) -> tf.data.Dataset:
+    """As `eye_pipeline`, but each input is one picture in 384×288, with no zoomed crops, mosaics or repainting."""
+    numbers = itertools.count(first_step)
+
+    def epoch() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for step in itertools.islice(numbers, steps):
+            rng = np.random.default_rng([seed, step])
+            samples = [_sample(images[n], rng) for n in rng.integers(len(images), size=batch_size)]
+            inputs, targets = zip(*samples, strict=True)
+            yield np.stack(inputs), np.stack(targets)
+
+    signature = (tf.TensorSpec((None, None, None, 3)), tf.TensorSpec((None, None, grid.Target.COLUMNS)))
+    dataset = tf.data.Dataset.from_generator(epoch, output_signature=signature)
+    return dataset.apply(tf.data.experimental.assert_cardinality(steps)).prefetch(2)
+
+
+def _sample(image: LabelledImage, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    picture = pixels_of(image)
+    size = np.array(picture.shape[1::-1], float)
+    centre, scale = size / 2, float((grid.FRAME_SIZE / size).min())
+    if rng.random() < _CHANCE:  # crop
+        kept = rng.uniform(0.7, 1)
+        centre, scale = centre + size * (1 - kept) * rng.uniform(-0.5, 0.5, 2), scale / kept
+    if rng.random() < _CHANCE:  # translation
+        centre = centre + size * rng.uniform(-0.15, 0.15, 2)
+    tile = cut_tile(image, picture, View.centred(centre, scale, grid.FRAME_SIZE))
+    tile.drop_eyes_outside()
+    if rng.random() < _CHANCE:  # contrast and brightness
+        tile.pixels = cv2.addWeighted(tile.pixels, rng.uniform(0.6, 1.4), tile.pixels, 0, rng.uniform(-30, 30))
+    pixels = blank_outside(standardise(tile.pixels, tile.inside), tile.inside)
+    return pixels, eye_targets(tile.eyes, tile.ignore, grid.FRAME_SIZE)

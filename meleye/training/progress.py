@@ -1,0 +1,52 @@
+"""What a run tells the person who waits for it, on standard error."""
+
+import math
+import sys
+from typing import Any
+
+import keras
+from tqdm import tqdm
+
+from meleye.core.errors import InputError
+
+_SHOWN = ("loss", "val_quality", "val_found", "val_error", "val_centre", "val_pupil_size", "val_iris_size")
+
+
+def tell(message: str) -> None:
+    tqdm.write(message, sys.stderr)
+
+
+class Progress(keras.callbacks.Callback):
+    """One bar over all the steps, where there is a terminal, and a line for each epoch."""
+
+    def __init__(self, epochs: int, steps_per_epoch: int) -> None:
+        super().__init__()
+        self.epochs, self.steps_per_epoch = epochs, steps_per_epoch
+        self.bar: tqdm | None = None
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        if self.bar is None:
+            if epoch:
+                tell(f"Resuming after epoch {epoch}.")
+            total, done = self.epochs * self.steps_per_epoch, epoch * self.steps_per_epoch
+            self.bar = tqdm(None, "training", total, False, unit=" steps", initial=done, smoothing=0.02, disable=None)
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        if self.bar is not None:
+            self.bar.update()
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        figures = "  ".join(f"{name} {logs[name]:.2f}" for name in _SHOWN if name in logs)
+        tell(f"epoch {epoch + 1}/{self.epochs}  {figures}")
+
+    def on_train_end(self, logs: Any = None) -> None:
+        if self.bar is not None:
+            self.bar.close()
+
+
+class StopIfDiverged(keras.callbacks.Callback):
+    """Ends the run before weights that are not numbers get scored or saved."""
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        if not math.isfinite(logs["loss"]):
+            raise InputError(f"The loss became {logs['loss']} in epoch {epoch + 1}. Try a lower learning rate.")

@@ -1,0 +1,45 @@
+import keras
+import pytest
+
+import meleye
+from meleye.core import grid
+from meleye.layers import AnchorDecoder, ConvNorm, GridDecoder
+
+
+def build_tiny(name="tiny", anchors=grid.ANCHORS):
+    """An eye model of one layer and MEL-YOLO's heads. The real one takes half a minute to trace."""
+    image = keras.Input((None, None, 3))
+    fine = ConvNorm(8, 16, 16, "tanh")(image)
+    heads = []
+    for x, stride, anchor in zip((fine, keras.layers.AveragePooling2D(2)(fine)), grid.STRIDES, anchors, strict=True):
+        background = keras.initializers.Constant([0, 0, 0, 0, -4, 0, 0, 0, 0])
+        box = keras.layers.Conv2D(9, 1, kernel_initializer="zeros", bias_initializer=background)(x)
+        heads.append(GridDecoder(stride)(AnchorDecoder(anchor)([box, keras.layers.Conv2D(58, 1)(x)])))
+    return keras.Model(image, keras.layers.Concatenate(axis=1)(heads), name=name)
+
+
+@pytest.fixture
+def tiny():
+    keras.utils.set_random_seed(0)
+    return build_tiny
+
+
+@pytest.fixture(scope="session")
+def tiny_file(tmp_path_factory):
+    keras.utils.set_random_seed(0)
+    path = tmp_path_factory.mktemp("model") / "tiny.keras"
+    build_tiny().save(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def eyes():
+    """Sixteen pictures of four people."""
+    return meleye.datasets.synthetic_eyes(16, size=(160, 120), closure=0)
+
+
+@pytest.fixture(scope="session")
+def labels(eyes, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data") / "labels"
+    meleye.datasets.save(eyes, folder)
+    return folder

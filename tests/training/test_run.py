@@ -1,0 +1,144 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import h5py
+import keras
+import numpy as np
+import pytest
+
+import meleye
+from meleye.cli import main
+from meleye.core.anchors import cell_anchors
+from meleye.core.grid import Target
+from meleye.io.images import read_image
+from meleye.layers import AnchorDecoder, ConvNorm
+from meleye.models.face_head import Level, face_head
+from meleye.training import Settings, eye_anchors, recipes, train
+from meleye.training.log import read_log
+from meleye.training.paper_pipeline import paper_pipeline
+
+FILES = {"settings.json", "model.keras", "model.tflite", "log.csv", "curves.png", "checkpoint.weights.h5", "previews"}
+
+
+def command(labels, out, model, *more):
+    short = ["--epochs", 2, "--steps-per-epoch", 5, "--batch-size", 8, "--learning-rate", 0.02]
+    return list(map(str, ["train", labels, "--out", out, "--model", model, *short, *more]))
+
+
+def contents(folder):
+    return {path.name: path.is_file() and path.read_bytes() for path in folder.glob("[!.]*")}
+
+
+def numbers_in(checkpoint):
+    found = []
+    with h5py.File(checkpoint) as file:
+        file.visititems(lambda _, item: found.extend(np.ravel(item)) if isinstance(item, h5py.Dataset) else None)
+    return np.array(found)
+
+
+@pytest.fixture(scope="module")
+def finished(labels, tiny_file, tmp_path_factory):
+    out = tmp_path_factory.mktemp("runs") / "run"
+    assert main(command(labels, out, tiny_file)) == 0
+    return out
+
+
+def test_a_run_leaves_its_files(finished, eyes):
+    assert contents(finished).keys() == FILES
+    start, first, second = read_log(finished / "log.csv")
+    assert (start["epoch"], first["epoch"], second["epoch"]) == (0, 1, 2)
+    assert second["landmark_loss"] < first["landmark_loss"]
+    assert json.loads((finished / "settings.json").read_text())["recipe"] == "fine-tune"
+    assert read_image(finished / "curves.png").std() > 10
+
+    pixels = np.random.default_rng(0).normal(size=(64, 96, 3)).astype(np.float32)
+    saved = meleye.callbacks.LiveNetwork(meleye.load_model(finished / "model.keras"))
+    exported = meleye.EyeDetector(finished / "model.tflite").network
+    assert exported(pixels)[0] == pytest.approx(saved(pixels)[0], abs=1e-3)
+
+
+def test_a_finished_run_is_never_overwritten(finished, labels, tiny_file, capsys):
+    before = contents(finished)
+    assert main(command(labels, finished, tiny_file, "--epochs", 3)) == 1
+    assert "holds another run: epochs was 2, not 3" in capsys.readouterr().err
+    assert main(command(labels, finished, tiny_file)) == 0
+    assert str(finished / "model.tflite") in capsys.readouterr().out
+    assert contents(finished) == before
+
+
+def test_a_killed_run_resumes_to_the_same_weights(finished, labels, tiny_file, tmp_path, capsys):
+    arguments = command(labels, tmp_path, tiny_file)
+    with subprocess.Popen([sys.executable, "-m", "meleye", *arguments], stderr=subprocess.PIPE, text=True) as process:
+        said = []
+        for line in process.stderr:
+            said.append(line)
+            if line.startswith("epoch 2/2"):  # scored and saved, but not yet logged or checkpointed
+                process.kill()
+    assert said[0] == "training\n"  # no banner before it
+    assert "pictures: 12, people: 3" in said[1]
+    assert meleye.load_model(tmp_path / "model.keras").name == "tiny"
+    (tmp_path / ".0123abcd.keras").write_text("half written")
+
+    assert main(arguments) == 0
+    assert "epoch 1/2" not in capsys.readouterr().err
+    assert [row["epoch"] for row in read_log(tmp_path / "log.csv")] == [0, 1, 2]
+    assert {path.name for path in tmp_path.iterdir()} - {".lock"} == FILES
+    resumed, straight = (numbers_in(run / "checkpoint.weights.h5") for run in (tmp_path, finished))
+    np.testing.assert_allclose(resumed, straight, rtol=1e-3, atol=1e-4)
+
+
+def test_face_labels_train_a_face_model(eyes, tmp_path):
+    image = keras.Input((None, None, 3))
+    level = Level(ConvNorm(4, 32, 32, "relu")(image), 32, cell_anchors([96], 32, densify=False))
+    keras.Model(image, face_head([level], 1), name="tiny_faces").save(tmp_path / "tiny.keras")
+    faces = [replace(picture, eyes=[], faces=picture.eyes[0].box[None]) for picture in eyes]
+    assert recipes.plan_run(Settings(), faces, 1).task == "faces"
+    run = train(faces, tmp_path / "run", settings=Settings(tmp_path / "tiny.keras", None, 1, 2, batch_size=1))
+    assert run.log[1]["val_quality"] == run.log[1]["val_ap"]
+    assert meleye.FaceDetector(run.litert)(eyes[0].pixels).boxes.shape[1] == 4
+
+
+def test_the_papers_recipe(tiny, eyes, monkeypatch):
+    plan = recipes.plan_run(Settings(recipe="paper"), eyes, 1)
+    assert (plan.model, plan.epochs, plan.steps_per_epoch) == ("mel_yolo", 50, 2)
+    monkeypatch.setattr(meleye.models, "build", tiny)  # it takes no `weights`
+    model = recipes.compiled_model(plan, eyes)
+    assert [layer.anchor for layer in model.layers if isinstance(layer, AnchorDecoder)] == eye_anchors(eyes)
+    assert model.loss.get_config() == meleye.losses.MelYoloLoss.paper().get_config()
+    assert float(model.optimizer.learning_rate) == pytest.approx(1e-4)
+    model.optimizer.iterations.assign(100)
+    assert float(model.optimizer.learning_rate) == pytest.approx(1e-6, rel=1e-3)
+    assert next(iter(recipes.batch_source(plan, eyes, model)(0)))[0].shape == (8, 288, 384, 3)
+
+
+def test_the_papers_augmentation_moves_labels_with_the_picture(eyes):
+    pixels = np.zeros((120, 160, 3), np.uint8)
+    pixels[50:60, 70:90] = 255
+    image = replace(eyes[0], pixels=pixels, eyes=[meleye.datasets.EyeLabel(np.array([70.0, 50, 90, 60]))])
+    inputs, targets = next(paper_pipeline([image], 8, 1).as_numpy_iterator())
+    centres = [cells[cells[:, Target.OBJECT] == 1][0, Target.CENTRE] for cells in targets]
+    bright = [np.argwhere(picture[..., 0] > picture.max() / 2).mean(0)[::-1] + 0.5 for picture in inputs]
+    np.testing.assert_allclose(centres, bright, atol=0.6)
+    assert np.ptp(centres, axis=0).min() > 10
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--epochs", "0"], "epochs is 0"),
+        (["--learning-rate", "nan"], "learning_rate is nan"),
+        (["--batch-size", "2"], "at least 8"),
+        (["--model", "mel_yoyo"], "no model called 'mel_yoyo'"),
+        (["--model", "absent.keras"], "absent.keras does not exist"),
+        (["--model", "absent.keras", "--recipe", "paper"], "would discard the weights"),
+        (["--model", "face_yolo"], "finds faces, and the labels have none"),
+        (["--model", "el_yolo", "--recipe", "fine-tune"], "no shipped weights"),
+        (["--kmeans-anchors"], "recipe scratch"),
+    ],
+)
+def test_bad_options_are_refused_before_anything_is_written(labels, tmp_path, capsys, options, message):
+    assert main(["train", str(labels), "--out", str(tmp_path / "run"), *options]) == 1
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "run").exists()
