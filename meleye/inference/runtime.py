@@ -1,73 +1,94 @@
-"""Running a network on LiteRT."""
+"""A network behind one call, whatever file or model it came from."""
 
 import os
 import threading
-from functools import lru_cache
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
 
 from meleye.core.errors import InputError
 from meleye.core.quiet import without_banners
+from meleye.inference import engines
 
-_SIZES_KEPT = 8  # each input size needs an interpreter of its own, of a few megabytes
+_PROBE = (128, 128, 3)
+_REMEDY = "Give a .keras file, or what `meleye export` writes: a .tflite, .onnx or .xml file, or a SavedModel's folder."
 
 
 class Network:
     """A detector's network, for inputs of any size. Threads may share it, and it pickles.
 
     Args:
-        model: a `.tflite` or `.keras` file, a Keras model, or a LiteRT file's bytes. Keras models are converted, which
-            imports TensorFlow and takes some seconds.
+        model: an exported or a `.keras` file, a Keras model, or a LiteRT file's bytes. Keras models are converted to
+            LiteRT, which imports TensorFlow and takes some seconds.
     """
 
     def __init__(self, model: Any) -> None:
         self.name = os.fspath(model) if isinstance(model, str | os.PathLike) else "The model"
-        self._content = _litert_content(model)
         self._threads = threading.local()
-        try:
-            with without_banners():  # LiteRT has one, once in a process
-                interpreter = Interpreter(model_content=self._content, num_threads=1)
-                interpreter.resize_tensor_input(0, (1, 64, 64, interpreter.get_input_details()[0]["shape"][-1]))
-                interpreter.allocate_tensors()
-        except (ValueError, RuntimeError):
-            raise InputError(f"{self.name} is not a model. Give a .keras or .tflite file made by meleye.") from None
-        self.columns = [int(output["shape"][-1]) for output in interpreter.get_output_details()]  # of each head
+        with without_banners():  # each runtime has one, once in a process
+            self._start = _starter(model)
+            try:
+                levels = self._engine()(np.zeros(_PROBE, np.float32))
+            except InputError:
+                raise
+            except Exception as error:  # each runtime refuses a file in its own way
+                raise InputError(f"{self.name} is not a meleye model. {_REMEDY}") from error
+        if not levels or any(level.ndim != 3 for level in levels):
+            raise InputError(f"{self.name} is not a meleye model. {_REMEDY}")
+        self.columns = [level.shape[-1] for level in levels]
 
     def __call__(self, pixels: np.ndarray) -> list[np.ndarray]:
-        """From (height, width, channels) float32 to each level's (rows, columns, values), finest first."""
-        if not hasattr(self._threads, "prepare"):
-            content = self._content
-            self._threads.prepare = lru_cache(_SIZES_KEPT)(lambda shape: _prepare(content, shape))
-        interpreter, source, heads = self._threads.prepare(pixels.shape)
-        interpreter.set_tensor(source, pixels[None])
-        interpreter.invoke()
-        return [interpreter.get_tensor(head)[0] for head in heads]
+        """From (height, width, 3) float32 to each level's (rows, columns, values), finest first."""
+        return self._engine()(pixels)
 
-    def __reduce__(self) -> tuple:
-        return Network, (self._content,)
+    def _engine(self) -> engines.Engine:
+        if not hasattr(self._threads, "engine"):
+            self._threads.engine = self._start()
+        return self._threads.engine
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_threads"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _threads=threading.local())
+        with without_banners():  # this may be a new process
+            self._engine()(np.zeros(_PROBE, np.float32))
 
 
-def _litert_content(model: Any) -> bytes:
+def _starter(model: Any) -> Callable[[], engines.Engine]:
+    """A call that starts the model's runtime, and that pickles. Only Keras and SavedModel files import TensorFlow."""
     if isinstance(model, bytes):
-        return model
-    if isinstance(model, str | os.PathLike):
-        if not Path(model).is_file():
-            raise InputError(f"{model} does not exist. Give a .keras or .tflite file.")
-        if Path(model).suffix != ".keras":
-            return Path(model).read_bytes()
-        model = import_module("meleye").load_model(model)
-    return import_module("meleye.export").to_litert(model)
+        return partial(engines.start_litert, model)
+    if not isinstance(model, str | os.PathLike):
+        return _starter(_with_tensorflow("export").to_litert(model))
+    path = Path(model)
+    if not path.exists():
+        raise InputError(f"{path} does not exist. {_REMEDY}")
+    if engines.is_saved_model(path):
+        return partial(_start_saved_model, str(path.resolve()))
+    if path.is_dir():
+        raise InputError(f"{path} is a folder that holds no SavedModel. {_REMEDY}")
+    if path.suffix in (".keras", ".h5"):
+        return _starter(_with_tensorflow("models").load_model(path))
+    if path.suffix == ".onnx":
+        return partial(engines.start_onnx, path.read_bytes())
+    if path.suffix == ".xml":
+        if not path.with_suffix(".bin").is_file():
+            raise InputError(f"{path} lacks its weights. Put {path.with_suffix('.bin').name} beside it.")
+        return partial(engines.start_openvino, path.read_bytes(), path.with_suffix(".bin").read_bytes())
+    return _starter(path.read_bytes())
 
 
-def _prepare(content: bytes, shape: tuple[int, ...]) -> tuple[Interpreter, int, list[int]]:
-    """An interpreter for inputs of `shape`, with the indices of its input and of its outputs, finest first."""
-    interpreter = Interpreter(model_content=content, num_threads=1)
-    source = interpreter.get_input_details()[0]["index"]
-    interpreter.resize_tensor_input(source, (1, *shape))
-    interpreter.allocate_tensors()
-    outputs = sorted(interpreter.get_output_details(), key=lambda output: -output["shape"][1])
-    return interpreter, source, [output["index"] for output in outputs]
+def _start_saved_model(folder: str) -> engines.Engine:
+    return _with_tensorflow("export.saved_model").start_saved_model(folder)
+
+
+def _with_tensorflow(module: str) -> Any:
+    try:
+        return import_module(f"meleye.{module}")
+    except ModuleNotFoundError as error:  # an install for inference alone
+        raise InputError(f"This model needs {error.name}. Install it, or give an exported .tflite file.") from error

@@ -1,9 +1,21 @@
 """The papers' networks, as plain functional Keras models."""
 
+from meleye.models.cost import count_flops, count_parameters
 from meleye.models.face_sandglass import build_face_sandglass
 from meleye.models.face_yolo import build_face_yolo
-from meleye.models.loading import load_model
+from meleye.models.loading import load_model, task_of
 from meleye.models.mel_yolo import build_mel_yolo
 from meleye.models.zoo import build, entry, list_models
 
-__all__ = ["build", "build_face_sandglass", "build_face_yolo", "build_mel_yolo", "entry", "list_models", "load_model"]
+__all__ = [
+    "build",
+    "build_face_sandglass",
+    "build_face_yolo",
+    "build_mel_yolo",
+    "count_flops",
+    "count_parameters",
+    "entry",
+    "list_models",
+    "load_model",
+    "task_of",
+]

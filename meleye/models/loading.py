@@ -5,10 +5,10 @@ from pathlib import Path
 
 import keras
 
-import meleye.layers  # Keras finds a saved model's layers and loss only once their modules are imported
-import meleye.losses  # noqa: F401
+import meleye.losses  # noqa: F401  # Keras finds a saved model's loss and layers only once they are imported
 from meleye import weights as shipped
 from meleye.core.errors import InputError
+from meleye.layers import GridDecoder
 from meleye.models.inputs import accept_any_size
 
 
@@ -57,3 +57,8 @@ def grid_layers(model: keras.Model) -> list[keras.layers.Layer]:
     """The layers that place a detector's cells on their grids, finest first."""
     found = [layer for layer in getattr(model, "layers", ()) if getattr(layer, "places_on_grid", False)]
     return sorted(found, key=lambda layer: layer.stride)
+
+
+def task_of(model: keras.Model) -> str:
+    """What a detector finds: `"eyes"` or `"faces"`."""
+    return "eyes" if isinstance(grid_layers(model)[0], GridDecoder) else "faces"

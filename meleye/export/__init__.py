@@ -1,0 +1,7 @@
+"""Models as files for other runtimes and devices. docs/deployment.md says what is in them."""
+
+from meleye.export.files import Agreement, save
+from meleye.export.heads import cut_at_grid
+from meleye.export.litert import to_litert
+
+__all__ = ["Agreement", "cut_at_grid", "save", "to_litert"]

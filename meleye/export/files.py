@@ -1,0 +1,112 @@
+"""Exporting: convert, run the result against Keras, and only then put it in place."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from meleye import samples
+from meleye.core.errors import InputError
+from meleye.export.heads import cut_at_grid
+from meleye.export.int8 import to_int8
+from meleye.export.litert import to_litert
+from meleye.export.onnx import write_onnx
+from meleye.export.openvino import write_openvino
+from meleye.export.probes import network_inputs, pictures_under
+from meleye.export.saved_model import write_saved_model
+from meleye.inference.engines import SUFFIXES, is_saved_model
+from meleye.inference.runtime import Network
+from meleye.io.files import check_free
+
+# Of `Agreement.error`. Float files differ only by rounding; an int8 file beyond its limit has lost the picture.
+_FLOAT_LIMIT, _INT8_LIMIT = 1e-3, 0.5
+_CHECKED_INPUTS = 8
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """How an exported file compared with Keras."""
+
+    sizes: list[tuple[int, int]]  # width and height of the inputs that both ran
+    error: float  # the worst output column's RMS difference, over its standard deviation (or over 1, if that is more)
+
+
+def save(
+    model: keras.Model,
+    path: str | os.PathLike,
+    format: str | None = None,
+    calibrate: str | os.PathLike | None = None,
+    overwrite: bool = False,
+) -> Agreement:
+    """Write `model` for another runtime. Nothing is written unless the result agrees with Keras.
+
+    Args:
+        format: `"litert"`, `"onnx"`, `"openvino"` or `"saved_model"`; by default the one that the suffix names.
+        calibrate: a folder with pictures somewhere under it. It makes a LiteRT file full-integer int8.
+    """
+    path = Path(path)
+    format = _format(path, format)
+    if calibrate is not None and format != "litert":
+        raise InputError(f"int8 files are LiteRT files, and the format is {format}. Export to a .tflite file.")
+    outputs = [path.with_suffix(".bin"), path] if format == "openvino" else [path]
+    for output in outputs:
+        check_free(output, overwrite)
+        if output.is_dir() and not (format == "saved_model" and is_saved_model(output)):
+            raise InputError(f"{output} is a folder that may hold other things. Choose another output.")
+    pictures = [samples.PHOTOGRAPH, samples.CLOSE_UP] if calibrate is None else pictures_under(calibrate)
+
+    content = to_litert(model)
+    inputs = network_inputs(model, content, pictures)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
+        draft, litert = Path(folder, path.name), Path(folder, f"float.{path.name}.tflite")
+        if format == "litert":
+            draft.write_bytes(content if calibrate is None else to_int8(model, inputs))
+        elif format == "saved_model":
+            write_saved_model(model, draft)
+        else:
+            litert.write_bytes(content)
+            (write_onnx if format == "onnx" else write_openvino)(model, litert, draft)
+        agreement = _compare(Network(draft), model, inputs[:: max(1, len(inputs) // _CHECKED_INPUTS)])
+        if not agreement.error <= (_FLOAT_LIMIT if calibrate is None else _INT8_LIMIT):
+            raise InputError(
+                f"{path} was not written, since it differs from the Keras model by {agreement.error:.2g} of an "
+                "output's spread. Check that the weights are finite, and calibrate int8 on pictures like those in use."
+            )
+        if path.exists() and format == "saved_model":
+            path.rename(Path(folder, f"old.{path.name}"))  # a rename cannot replace a folder
+        for output in outputs:
+            os.replace(Path(folder, output.name), output)
+    return agreement
+
+
+def _format(path: Path, format: str | None) -> str:
+    """Detectors tell a file's format by its suffix, so the two must agree."""
+    named = next((name for name, suffix in SUFFIXES.items() if suffix == path.suffix), None)
+    if format is None and named is None:
+        raise InputError(f"{path} names no format. End it in .tflite, .onnx or .xml, or give the format.")
+    if format is not None and format not in SUFFIXES:
+        raise InputError(f"The format is {format!r}. Give one of: {', '.join(SUFFIXES)}.")
+    if format not in (None, "saved_model", named):
+        raise InputError(f"{path} does not suit the format {format}. End its name in {SUFFIXES[format or '']}.")
+    return format or named or ""
+
+
+def _compare(network: Network, model: keras.Model, inputs: Sequence[np.ndarray]) -> Agreement:
+    heads = cut_at_grid(model)
+    true = [_cells([np.asarray(level)[0] for level in keras.tree.flatten(heads(batch))]) for batch in inputs]
+    found = [_cells(network(batch[0])) for batch in inputs]
+    errors = []
+    for true_level, found_level in zip(zip(*true, strict=True), zip(*found, strict=True), strict=True):
+        expected = np.concatenate(true_level)
+        difference = np.sqrt(np.square(np.concatenate(found_level) - expected).mean(0))
+        errors.append(np.max(difference / np.maximum(expected.std(0), 1)))
+    return Agreement(sorted({(batch.shape[2], batch.shape[1]) for batch in inputs}), float(np.max(errors)))
+
+
+def _cells(levels: Sequence[np.ndarray]) -> list[np.ndarray]:
+    return [level.reshape(-1, level.shape[-1]) for level in levels]

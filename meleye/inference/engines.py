@@ -1,0 +1,118 @@
+"""The runtimes that run exported files. Each is started once in a thread, and uses one core."""
+
+import os
+import sys
+from collections.abc import Callable
+from functools import lru_cache
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cv2
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+from meleye.core.errors import InputError
+
+# From (height, width, 3) float32 to each level's (rows, columns, values), finest first.
+Engine = Callable[[np.ndarray], list[np.ndarray]]
+
+SUFFIXES = {"litert": ".tflite", "onnx": ".onnx", "openvino": ".xml", "saved_model": None}  # the last is a folder
+_SIZES_KEPT = 8  # each input size needs an interpreter of its own, of a few megabytes
+
+
+def start_litert(content: bytes) -> Engine:
+    """For a float or an int8 file."""
+    prepare = lru_cache(_SIZES_KEPT)(lambda size: _litert_at(content, size))
+    return lambda pixels: prepare(pixels.shape[:2])(pixels)
+
+
+def start_onnx(content: bytes) -> Engine:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, as the library loads
+    runtime = import_extra("onnxruntime", "onnx")
+    runtime.disable_telemetry_events()
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = runtime.InferenceSession(content, options, ["CPUExecutionProvider"])
+    (source,) = session.get_inputs()
+    return lambda pixels: [level[0] for level in session.run(None, {source.name: as_batch(pixels, source.shape[-1])})]
+
+
+def start_openvino(graph: bytes, weights: bytes) -> Engine:
+    core = import_openvino().Core()
+    model = core.read_model(graph, weights)
+    channels = model.input().partial_shape[3].get_length()
+    # Left to itself, it takes 16-bit floats where the processor has them, which moves landmarks.
+    options = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
+
+    @lru_cache(_SIZES_KEPT)
+    def prepare(size: tuple[int, int]) -> Any:
+        sized = model.clone()
+        sized.reshape([1, *size, channels])
+        return core.compile_model(sized, "CPU", options).create_infer_request()
+
+    def run(pixels: np.ndarray) -> list[np.ndarray]:
+        return [level[0] for level in prepare(pixels.shape[:2]).infer(as_batch(pixels, channels)).values()]
+
+    return run
+
+
+def as_batch(pixels: np.ndarray, channels: int) -> np.ndarray:
+    """(1, height, width, `channels`): a network for grey pictures gets the mean of the colours."""
+    return pixels[None] if pixels.shape[-1] == channels else pixels.mean(-1, keepdims=True)[None]
+
+
+def is_saved_model(path: Path) -> bool:
+    return (path / "saved_model.pb").is_file()
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """A library that a plain install leaves out."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise InputError(f"This format needs {module}. Install it with: pip install 'meleye[{extra}]'") from error
+
+
+def import_openvino() -> ModuleType:
+    """OpenVINO's runtime without its converter, which reports to its maker as soon as it is imported."""
+    converter = "openvino.tools.ovc"
+    if converter in sys.modules:
+        return import_module("openvino")
+    sys.modules[converter] = None  # type: ignore[assignment]  # its import fails, and the package goes on without it
+    try:
+        return import_extra("openvino", "openvino")
+    finally:
+        sys.modules.pop(converter, None)
+
+
+def _litert_at(content: bytes, size: tuple[int, int]) -> Engine:
+    interpreter = Interpreter(model_content=content, num_threads=1)
+    (source,) = interpreter.get_input_details()
+    channels = int(source["shape"][-1])
+    interpreter.resize_tensor_input(source["index"], (1, *size, channels))
+    interpreter.allocate_tensors()
+    outputs = sorted(interpreter.get_output_details(), key=lambda output: -output["shape"][1])
+    levels: dict[str, list[dict[str, Any]]] = {}  # an int8 file has stride16_0, stride16_1 and so on
+    for output in outputs:
+        levels.setdefault(output["name"].partition("_")[0], []).append(output)
+
+    def run_float(pixels: np.ndarray) -> list[np.ndarray]:
+        interpreter.set_tensor(source["index"], as_batch(pixels, channels))
+        interpreter.invoke()
+        return [interpreter.get_tensor(output["index"])[0] for output in outputs]
+
+    def real(output: dict[str, Any]) -> np.ndarray:
+        scale, zero = output["quantization"]
+        return (interpreter.get_tensor(output["index"])[0].astype(np.float32) - zero) * scale
+
+    def run_int8(pixels: np.ndarray) -> list[np.ndarray]:
+        scale, zero = source["quantization"]
+        rows = as_batch(pixels, channels).reshape(size[0], -1)
+        steps = cv2.addWeighted(rows, 1 / scale, rows, 0, zero, dtype=cv2.CV_8S)  # scales, rounds and clips in one pass
+        interpreter.set_tensor(source["index"], steps.reshape(1, *size, channels))
+        interpreter.invoke()
+        return [np.concatenate([real(part) for part in parts], axis=-1) for parts in levels.values()]
+
+    return run_int8 if source["dtype"] == np.int8 else run_float
