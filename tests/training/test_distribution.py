@@ -24,6 +24,8 @@ tf.config.set_logical_device_configuration(
     tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2
 )
 eyes = meleye.datasets.synthetic_eyes(8, size=(160, 120))
+batches = meleye.datasets.eye_pipeline(eyes, 16, steps=3, zoomed=False).cache()
+list(batches)  # fills the cache, so that both get the same batches
 found = {}
 strategies = {"one": tf.distribute.get_strategy(), "two": tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])}
 for name, strategy in strategies.items():
@@ -33,7 +35,6 @@ for name, strategy in strategies.items():
         freeze_normalisation(model)  # each device would normalise by its own half
         # Not Adam, which would hide gradients that are twice too large.
         model.compile(keras.optimizers.SGD(1e-3), meleye.losses.MelYoloLoss())
-    batches = meleye.datasets.eye_pipeline(eyes, 16, steps=3, zoomed=False)
     metrics = meleye.callbacks.DetectionMetrics(eyes[:1])
     found[name + "_loss"] = model.fit(batches, callbacks=[metrics], shuffle=False, verbose=0).history["loss"]
     found[name] = np.concatenate([weight.ravel() for weight in model.get_weights()]) - start
