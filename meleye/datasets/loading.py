@@ -1,5 +1,6 @@
 """`load`: labels of any format, from a file or a folder."""
 
+import logging
 import os
 from collections import defaultdict
 from pathlib import Path
@@ -68,7 +69,10 @@ def load(path: str | os.PathLike[str], format: str | None = None) -> list[Labell
     except OSError as error:
         raise InputError(f"{error.filename or path} cannot be read ({error.strerror}). Check the path.") from None
     _check_apart(path, sets, found)
-    if not (images := [image for images in sets.values() for image in images]):
+    images = [image for images in sets.values() for image in images]
+    if found and not images:
+        raise InputError(f"{next(iter(found.values()))[0]} labels no picture. Export the labels again.")
+    if not images:
         hint = (
             "Check the format" if format else f"meleye reads: {', '.join(FORMATS)}. Give the folder above, or a format"
         )
@@ -100,6 +104,9 @@ def _search(folder: Path, format: str | None) -> dict[str, list[Path]]:
         (found[candidates[0]] if candidates else strays).append(file)
     for name in found.keys() & _FILE_A_PICTURE:
         found[name] = sorted(found[name] + _damaged(strays, found[name]))
+    for file in sorted(set(strays).difference(*found.values())):
+        if file.suffix.lower() in (".json", ".xml", ".csv", ".txt") and not file.stat().st_size:
+            logging.getLogger(__name__).warning("%s is empty, and was passed over.", file)
     labelled = {name: files for name, files in found.items() if name not in _BY_NAME or not all(map(is_picture, files))}
     return labelled or found
 

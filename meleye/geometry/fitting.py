@@ -132,8 +132,8 @@ def _sample_lids(corners: np.ndarray, upper: np.ndarray, lower: np.ndarray) -> n
     for lid in (upper, lower):
         along, down = ((lid - corners[0]) @ np.linalg.inv(axes)).T
         between = (along > 0.03) & (along < 0.97)
-        places, which = np.unique(along[between].round(3), return_inverse=True)
-        heights = np.bincount(which, down[between]) / np.bincount(which) if len(places) else []
+        _, which = np.unique(along[between].round(3), return_inverse=True)  # points at one place are averaged
+        places, heights = (np.bincount(which, values[between]) / np.bincount(which) for values in (along, down))
         knots = np.array([0, *places, 1])
         # A few points need a spline's curvature; among many, or close ones, it would overshoot.
         spline = CubicSpline if np.diff(knots).min() > 0.1 else PchipInterpolator

@@ -15,7 +15,8 @@ _ABSENT = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "-1", "-1.0"}
 def recognises(path: Path) -> bool:
     if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
         return False
-    return bool(re.search(r"(?<![a-z_])(pupil|iris)[ _-]?r(?![a-z_])", text.head(path)[:2000].lower()))
+    lines = text.head(path).lower().splitlines()[:50]
+    return any(len(re.findall(r"\b(?:pupil|iris)[ _-]?[xyr]\b", line)) >= 3 for line in lines)
 
 
 def read(*files: Path) -> list[LabelledImage]:

@@ -10,7 +10,7 @@ from meleye.core.errors import InputError
 from meleye.datasets.formats import text
 
 _MAX_BYTES = 10**6
-_LEVELS = 4  # labels/train/<person>/x.txt is three folders below its list
+_PART_OF_A_SET = re.compile(r"labels|train|val|valid|test|obj(_\w+_data)?", re.IGNORECASE)
 
 
 class ClassList(msgspec.Struct):
@@ -36,7 +36,9 @@ class ClassList(msgspec.Struct):
 
 
 def is_yaml(path: Path) -> bool:
-    return path.suffix.lower() in (".yaml", ".yml") and bool(re.search(r"\bnames[\"']?\s*:", text.head(path)))
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        return False
+    return path.stem.lower() == "data" or bool(re.search(r"^[\"']?names[\"']?\s*:", text.head(path), re.MULTILINE))
 
 
 def is_list(path: Path) -> bool:
@@ -44,12 +46,11 @@ def is_list(path: Path) -> bool:
 
 
 def find(folder: Path) -> Path | None:
-    """The nearest list, in `folder` or above it. One that is further up may belong to another set."""
-    folder = folder.absolute()
-    homes = [folder, *folder.parents][:_LEVELS]
-    reach = next((n + 2 for n, home in enumerate(homes) if home.name.lower() == "labels"), 1)
-    reach += reach > 1 and homes[min(reach, len(homes)) - 1].name.lower() in ("train", "val", "valid", "test")
-    for home in homes[: max(reach, 1 + folder.name.lower().startswith("obj"))]:
+    """The nearest list, from `folder` up to the top of its set. One further up may be another set's."""
+    homes = [folder.absolute()]
+    while _PART_OF_A_SET.fullmatch(homes[-1].name) or "labels" in homes[-1].parts[-4:]:
+        homes.append(homes[-1].parent)
+    for home in homes:
         files = sorted(path for path in home.iterdir() if not path.name.startswith("."))
         for kind in (is_yaml, is_list):
             if found := [path for path in files if kind(path)]:
@@ -62,8 +63,13 @@ def find(folder: Path) -> Path | None:
 def read(path: Path | None) -> ClassList:
     if path is None:
         return ClassList()
-    if is_list(path):
-        return ClassList([name for _, name in text.rows(path)])
+    classes = ClassList([name for _, name in text.rows(path)]) if is_list(path) else _read_yaml(path)
+    if not classes.names:
+        raise InputError(f"{path} names no classes. List them, or remove the file if all are eyes.")
+    return classes
+
+
+def _read_yaml(path: Path) -> ClassList:
     content = text.read_text(path, _MAX_BYTES)
     try:
         # Aliases and nesting are how a small file takes a long time, and a list of names needs neither.
@@ -72,7 +78,12 @@ def read(path: Path | None) -> ClassList:
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > 8 or isinstance(event, yaml.AliasEvent):
                 raise InputError(f"{path} uses aliases or deep nesting. Write the names out as a plain list.")
-        settings = msgspec.convert(yaml.load(content, yaml.BaseLoader), dict)  # this loader builds only text
+        settings = msgspec.convert(yaml.load(content, yaml.BaseLoader) or {}, dict)  # this loader builds only text
         return msgspec.convert({key: value for key, value in settings.items() if value}, ClassList, strict=False)
-    except (yaml.YAMLError, msgspec.ValidationError) as error:
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path}, line {line}: not YAML ({error.problem}). Correct it.") from None
+    except InputError:
+        raise
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise InputError(f"{path}: {' '.join(str(error).split())[:300]}. Correct the file.") from None

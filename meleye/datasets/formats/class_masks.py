@@ -1,6 +1,5 @@
 """Masks whose values are 0 background, 1 sclera, 2 iris and 3 pupil, as in OpenEDS, RITnet and UnityEyes."""
 
-import cv2
 import numpy as np
 
 from meleye.datasets.formats import regions
@@ -17,7 +16,7 @@ def eyes(mask: np.ndarray, place: regions.Placing) -> list[EyeParts]:
 
 def _eye(mask: np.ndarray, region: np.ndarray, place: regions.Placing) -> EyeParts:
     # Only what is visible is marked, so a rim's edge next to the background is really a lid's.
-    clear = cv2.erode(region.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
+    clear = regions.core(region)
     pupil = regions.largest(region & (mask == PUPIL))
     iris = regions.largest(region & (mask >= IRIS))
     eye = EyeParts(pupil=fitting.fit_rim(place(regions.edge(pupil, clear & ~pupil))))

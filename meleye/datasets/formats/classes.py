@@ -17,7 +17,8 @@ _SYNONYMS = {
     "open": ("opened",),
     "shut": ("closed", "close"),
     "rough": (),
-    "face": ("faces", "mask", "masked", "unmasked"),  # sets about masks box the whole face
+    "face": ("faces",),
+    "mask": ("masked", "unmasked"),
     "ignore": ("ignored", "crowd"),
     "pupil": (),
     "iris": ("limbus",),
@@ -61,20 +62,20 @@ def meaning(name: str) -> Meaning:
         facts["open"] = "open" in words
     if "rough" in words:
         facts["rough_box"] = True
-    part = words - _STATES - {"eye"}
+    part = words - _STATES - {"eye", "mask"}
     if (point := _POINTS.get(frozenset(part))) is not None and part != {"pupil"}:
         return Meaning("point", facts, point)
-    for role in ("ignore", "pupil", "iris", "face"):
+    if part & {"brow", "corner", "centre"} or ("no" in words and not words & {"glasses", "mask"}):
+        return Meaning(None, {})
+    for role in ("ignore", "pupil", "iris"):
         if role in part:
             return Meaning(role, facts)
     if part - {"lid"} in ({"upper"}, {"lower"}):
         return Meaning("upper" if "upper" in part else "lower", facts)
-    if part & {"brow", "corner"}:
-        return Meaning(None, {})
     by_state = not part and bool(words & {"left", "right", "open", "shut"})
     if "eye" in words or by_state or part in ({"sclera"}, {"lid"}) or name.strip().isdecimal():
         return Meaning("eye", facts)
-    return Meaning(None, {})
+    return Meaning("face" if words & {"face", "mask"} else None, {})  # sets about masks box the whole face
 
 
 def point_indices(names: Sequence[str]) -> list[int | None]:
@@ -86,6 +87,11 @@ def point_indices(names: Sequence[str]) -> list[int | None]:
         if sorted(counts) == list(range(first, first + landmarks.COUNT)):
             return [count - first for count in counts]
     return [_POINTS.get(frozenset(_words(name) - {"eye", "left", "right"})) for name in names]
+
+
+def are_eye_points(indices: Sequence[int | None]) -> bool:
+    """Whether a skeleton is an eye's, and not a face's or a body's with a pupil or two among its points."""
+    return 2 * len(set(indices) - {None}) > len(indices)
 
 
 def facts_in(attributes: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ import numpy as np
 from meleye.core import landmarks
 from meleye.core.labels import LabelledImage
 from meleye.datasets.formats import records, text
-from meleye.datasets.formats.classes import facts_in, meaning, point_indices
+from meleye.datasets.formats.classes import are_eye_points, facts_in, meaning, point_indices
 from meleye.datasets.formats.pictures import Pictures, check_size
 from meleye.datasets.formats.shapes import Shape, as_keypoints, assemble
 from meleye.io.images import image_size
@@ -69,10 +69,7 @@ def _drawings(path: Path, pictures: Pictures) -> Iterator[tuple[LabelledImage, l
     split = pictures.child(path.absolute().parent.parent, path.stem.rpartition("_")[2])
     near = pictures.near(path)
     folders = [*(folder for home in near[1:] if split and (folder := pictures.child(home, split.name))), *near]
-    categories = {
-        str(category.id): (category.name, point_indices(list(map(str, category.keypoints or []))) or None)
-        for category in data.categories or [_Category(one.category_id, "eye") for one in data.annotations]
-    }
+    categories = _categories(data)
     drawings: dict[str, tuple[LabelledImage, list[Shape]]] = {}
     for index, entry in enumerate(data.images):
         with text.at(path, f"images[{index}]"):
@@ -92,18 +89,31 @@ def _drawings(path: Path, pictures: Pictures) -> Iterator[tuple[LabelledImage, l
     yield from drawings.values()
 
 
+def _categories(data: _File) -> dict[str, tuple[str, list[int | None] | None]]:
+    """Each id's class, and the landmark of each of its keypoints. One that has an eye's points is an eye."""
+    if not data.categories:
+        return {str(annotation.category_id): ("eye", None) for annotation in data.annotations}
+    with_29 = {str(one.category_id) for one in data.annotations if len(one.keypoints or []) == 3 * landmarks.COUNT}
+    categories = {}
+    for category in data.categories:
+        indices = point_indices(list(map(str, category.keypoints or [])))
+        is_eye = are_eye_points(indices) if indices else str(category.id) in with_29
+        name = "eye" if is_eye and meaning(category.name).role is None else category.name
+        categories[str(category.id)] = name, indices or None
+    return categories
+
+
 def _shape(annotation: _Annotation, name: str, indices: list[int | None] | None, place: tuple[Path, str]) -> Shape:
     name = "ignore" if annotation.iscrowd else name
     role, values, box = meaning(name).role, annotation.keypoints or [], annotation.bbox or []
     shape = Shape(name, "box", np.zeros((1, 2)), place, facts=facts_in(annotation.attributes or {}))
-    ours = sum(index is not None for index in indices) > 1 if indices else len(values) == 3 * landmarks.COUNT
-    if any(values) and (role == "eye" or (role is None and ours)):
+    if any(values) and role == "eye":
         shape.keypoints = as_keypoints(np.array(values), indices)
     polygons = annotation.segmentation if isinstance(annotation.segmentation, list) else []
     if role in ("pupil", "iris") and (polygon := max(polygons, key=len, default=[]))[8:]:
         shape.kind, shape.points = "polygon", np.reshape(polygon[: len(polygon) // 2 * 2], (-1, 2))
-    elif shape.keypoints is not None and shape.keypoints[:, 2].any() and not any(box[2:]):
-        shape.kind, shape.points = "skeleton", shape.keypoints[shape.keypoints[:, 2] != 0, :2]
+    elif shape.keypoints is not None and (shape.keypoints[:, 2] > 0).any() and not any(box[2:]):
+        shape.kind, shape.points = "skeleton", shape.keypoints[shape.keypoints[:, 2] > 0, :2]
     elif len(box) == 4:
         shape.points = np.reshape(box, (2, 2)).cumsum(0)
     elif role is not None:

@@ -16,7 +16,7 @@ from meleye.core import boxes, landmarks
 from meleye.core.errors import InputError
 from meleye.core.labels import EyeLabel, LabelledImage
 from meleye.datasets.formats import parts, records, text
-from meleye.datasets.formats.classes import facts_in, meaning, point_indices
+from meleye.datasets.formats.classes import are_eye_points, facts_in, meaning, point_indices
 from meleye.datasets.formats.pictures import Pictures, check_size
 from meleye.datasets.formats.shapes import Shape, as_keypoints, assemble
 from meleye.io.images import image_size
@@ -107,7 +107,7 @@ def _skeleton(node: text.Node, name: str, place: tuple[Path, int]) -> Shape | No
         return None
     shape = Shape(name, "skeleton", rows[rows[:, 2] > 0, :2], place)
     indices, role = point_indices([child.required("label") for child in children]), meaning(name).role
-    if role == "eye" or (role is None and sum(index is not None for index in indices) > 1):
+    if role == "eye" or (role is None and are_eye_points(indices)):
         shape.keypoints = as_keypoints(rows.ravel(), indices)
     return shape
 

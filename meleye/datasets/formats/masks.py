@@ -14,8 +14,8 @@ from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
 from meleye.datasets.formats import binary_masks, class_masks, names, regions, text
 from meleye.datasets.formats.parts import EyeParts
-from meleye.datasets.formats.pictures import PICTURE_FOLDERS, Pictures, is_picture
-from meleye.io.images import IMAGE_SUFFIXES, MAX_PIXELS, image_size, read_image
+from meleye.datasets.formats.pictures import PICTURE_FOLDERS, Pictures, has_picture, is_picture
+from meleye.io.images import MAX_PIXELS, image_size, read_image
 
 _MASK_FOLDER = re.compile(r"(\w+_)?masks?|labels?|annotations?|ground_?truth|gt|segmentation(class|s)?", re.IGNORECASE)
 _MASK_NAME = re.compile(r"(.+?)([_.-]mask|m)", re.IGNORECASE)
@@ -28,7 +28,7 @@ def recognises(path: Path) -> bool:
     if _picture_folder(path) is not None:
         return True
     match = _MASK_NAME.fullmatch(path.stem)
-    if not match or not _has_picture(path.parent, match[1]):
+    if not match or not has_picture(path.parent, match[1]):
         return False
     try:  # `tim.png` beside `ti.png` is a photograph
         return match[2] != "m" or np.isin(_values(path) // 32, (0, 7)).mean() > 0.98
@@ -44,10 +44,6 @@ def read(*files: Path) -> list[LabelledImage]:
     return [image for masks in folders.values() for image in _read_folder(masks, pictures)]
 
 
-def _has_picture(folder: Path, stem: str) -> bool:
-    return any(os.path.isfile(folder / (stem + end)) for suffix in IMAGE_SUFFIXES for end in (suffix, suffix.upper()))
-
-
 def _picture_folder(mask: Path) -> Path | None:
     """For `masks/a/x.png`: `images/a`, or else `a` if that has a picture `x`."""
     mask = Path(os.path.abspath(mask))
@@ -60,7 +56,7 @@ def _picture_folder(mask: Path) -> Path | None:
                 if (folder.parent / name).is_dir():
                     return folder.parent / name / below
             is_lossless = mask.suffix.lower() not in (".jpg", ".jpeg")
-            return folder.parent / below if is_lossless and _has_picture(folder.parent / below, mask.stem) else None
+            return folder.parent / below if is_lossless and has_picture(folder.parent / below, mask.stem) else None
     return None
 
 

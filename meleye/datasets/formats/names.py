@@ -14,7 +14,7 @@ _PATTERNS = {
     "casia": r"/s(?P<subject>[1-6]\d{3})(?P<side>[lrd])\d\d",
     "mmu": r"/(?P<subject>\d+)/(?P<side>left|right)/[^/]+",
     "iitd": r"/(?P<subject>\d+)/\d\d_(?P<side>[lr])",
-    "inp": r"/(?P<subject>\d+)_(?P<side>left|right)_\d+",
+    "inp": r"/(?P<subject>\d+)_(left|right)_\d+",  # that side seems to be the viewer's, so it is not taken
 }
 
 
@@ -37,5 +37,5 @@ def subject_and_side(picture: Path) -> tuple[str | None, str | None]:
     path = picture.absolute().with_suffix("").as_posix().lower()
     for name, pattern in _PATTERNS.items():
         if match := re.search(f"{pattern}$", path):
-            return f"{name}_{match['subject']}", {"l": "left", "r": "right"}.get(match["side"][0])
+            return f"{name}_{match['subject']}", {"l": "left", "r": "right"}.get(match.groupdict().get("side", "")[:1])
     return None, None

@@ -85,6 +85,11 @@ def is_picture(path: Path) -> bool:
     return path.suffix.lower() in IMAGE_SUFFIXES
 
 
+def has_picture(folder: Path, stem: str) -> bool:
+    """For a single question, where listing the folder would cost more."""
+    return any(os.path.isfile(folder / (stem + end)) for suffix in IMAGE_SUFFIXES for end in (suffix, suffix.upper()))
+
+
 def check_size(picture: Path, width: float | None, height: float | None) -> None:
     """Labels made at another size, or before the picture was turned, would land in the wrong place."""
     if width and height and (size := image_size(picture)) != (width, height):

@@ -46,6 +46,11 @@ def hull(mask: np.ndarray) -> np.ndarray:
     return cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), cv2.convexHull(np.vstack(contours)), 1).view(bool)
 
 
+def core(mask: np.ndarray) -> np.ndarray:
+    """The mask without its outermost pixels."""
+    return cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
+
+
 def edge(inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
     """(n, 2) points halfway between the centres of neighbouring pixels, one of each mask."""
     across = (inside[:, :-1] & outside[:, 1:]) | (outside[:, :-1] & inside[:, 1:])

@@ -147,7 +147,8 @@ def _eyes(shapes: list[Shape]) -> list[EyeLabel]:
         takers = [eye for eye in eyes if eye.takes(shape, slots, facts.get("side"), centre)]
         if not takers:
             eyes.append(_Eye(shape, centre, boxes.sizes(bounds).max() * _ROLES[role or "eye"]))
-        eye = min(takers or eyes[-1:], key=lambda eye: math.dist(centre, eye.centre))
+        grouped = [eye for eye in takers if shape.group is not None and eye.first.group == shape.group]
+        eye = min(grouped or takers or eyes[-1:], key=lambda eye: math.dist(centre, eye.centre))
         eye.slots |= dict.fromkeys(slots, shape)
         eye.facts = facts | eye.facts
     labels = []

@@ -41,7 +41,7 @@ def numbers(words: Iterable[str]) -> np.ndarray:
     values = []
     for word in words:
         try:
-            value = float(word)
+            value = float(word.replace("−", "-"))
         except ValueError:
             raise ValueError(f"{quoted(word)} is not a number. Write one such as 12.5.") from None
         if not abs(value) <= MAX_COORDINATE:

@@ -14,12 +14,12 @@ from meleye.core import boxes, landmarks
 from meleye.core.labels import EyeLabel, LabelledImage
 from meleye.datasets.formats import class_lists, records, text
 from meleye.datasets.formats.classes import meaning, point_indices
-from meleye.datasets.formats.pictures import Pictures
+from meleye.datasets.formats.pictures import Pictures, has_picture
 from meleye.datasets.formats.shapes import Shape, as_keypoints, assemble
 from meleye.io.images import find_images, image_size
 
 _EXTRAS = "meleye.json"  # beside data.yaml: what YOLO has no place for
-_ROW = re.compile(r"^[ \t]*\d+(\.0*)?([ \t]+-?\d?\.\d\S*|[ \t]+[01]\b){4}", re.MULTILINE)
+_ROW = re.compile(r"\d+(\.0*)?([ \t]+-?\d?\.\d\S*|[ \t]+[01]\b){4}")
 _FURTHEST = 8  # picture sizes that a box or point may reach; beyond it the numbers are pixels
 _WORDS = {
     ("glasses", True): "glasses",
@@ -31,17 +31,14 @@ _WORDS = {
 
 
 class _Extras(records.PictureFacts):
-    ignore: list[tuple[text.Coordinate, text.Coordinate, text.Coordinate, text.Coordinate]] = []
+    ignore: tuple[tuple[text.Coordinate, text.Coordinate, text.Coordinate, text.Coordinate], ...] = ()
 
 
 def recognises(path: Path) -> bool:
     if path.suffix.lower() != ".txt" or class_lists.is_list(path):
         return class_lists.is_yaml(path)
-    start = text.head(path).lstrip()
-    if re.match(r"\S*[a-zA-Z/\\].*[\r\n]+\s*\d+\s*[\r\n]", start):  # WIDER and FDDB: a name, then a count
-        return False
     images = _swap(path.absolute().parent, "labels", "images")
-    return bool(_ROW.search(start)) or (images is not None and images.is_dir() and not start[:1].isalpha())
+    return bool(_ROW.match(text.head(path).lstrip())) or (images is not None and has_picture(images, path.stem))
 
 
 def read(*files: Path) -> list[LabelledImage]:

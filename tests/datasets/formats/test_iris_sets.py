@@ -1,0 +1,207 @@
+"""The iris sets' formats, against shapes of known geometry and the labels that the corpus made of the same files."""
+
+import cv2
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from PIL import Image
+
+from meleye.core import landmarks
+from meleye.core.errors import InputError
+from meleye.datasets import load
+from meleye.io.labelled import pixels_of, size_of
+from meleye.io.video import VideoFile
+
+Y, X = np.mgrid[:100, :200] + 0.5
+OPENING = (50 - 22 * (1 - ((X - 100) / 70) ** 2) < Y) & (50 + 16 * (1 - ((X - 100) / 70) ** 2) > Y)
+IRIS, PUPIL = (np.hypot(X - 108, Y - 41) < radius for radius in (30, 16))  # the upper lid cuts both
+CLASSES = (OPENING * (1 + IRIS + PUPIL)).astype(np.uint8)
+
+
+def assert_circle(eye, rim, centre, radius, within):
+    assert_allclose(eye.landmarks[rim].mean(0), centre, atol=within)
+    assert_allclose(np.hypot(*(eye.landmarks[rim] - centre).T), radius, atol=within)
+
+
+@pytest.mark.parametrize(
+    ("name", "stored"),
+    [
+        ("labels/a.npy", CLASSES.astype(np.int64)),
+        ("masks/a.png", CLASSES),
+        ("masks/a.png", np.dstack([CLASSES] * 3)),
+        ("masks/a_mask.png", CLASSES.astype(np.uint16)),
+        ("masks/a.png", np.where((X + Y == 101) & (X % 40 < 1), 4, CLASSES).astype(np.uint8)),
+        ("masks/a.png", cv2.resize(CLASSES, (400, 300), interpolation=cv2.INTER_NEAREST_EXACT)),
+    ],
+)
+def test_class_masks_give_whole_rims_and_lids(folder, name, stored):
+    folder.pictures("images/a.jpg")
+    folder.write(name, stored)
+    (eye,) = folder.load()[0].eyes
+    assert_circle(eye, landmarks.PUPIL_RIM, (108, 41), 16, 0.5)
+    assert_circle(eye, landmarks.IRIS_RIM, (108, 41), 30, 0.8)
+    assert_allclose(eye.landmarks[[0, 5, 12, 7]], [[30, 50], [100, 28], [170, 50], [100, 66]], atol=1.5)
+    assert eye.hidden[[18, 21]].all()
+    assert (eye.rough_box, eye.side, eye.open) == (False, None, True)
+
+
+def test_a_palette_shows_classes_in_colour(folder):
+    folder.pictures("images/a.jpg", "masks/a.png")
+    mask = Image.fromarray(CLASSES)
+    mask.putpalette([0, 0, 0, 128, 0, 0, 0, 128, 0, 128, 128, 0])
+    mask.save(folder.path / "masks/a.png")
+    assert_circle(folder.load()[0].eyes[0], landmarks.PUPIL_RIM, (108, 41), 16, 0.5)
+
+
+def test_what_a_class_mask_lacks_stays_unlabelled(folder):
+    masks = {"cut": CLASSES[:, 50:], "empty": 0 * CLASSES, "no_pupil": np.minimum(CLASSES, 2)}
+    masks["two"] = np.hstack([CLASSES, 0 * CLASSES, CLASSES])
+    for name, mask in masks.items():
+        folder.pictures(f"images/{name}.png", size=mask.shape[::-1])
+        folder.write(f"masks/{name}.png", mask)
+    cut, empty, no_pupil, two = folder.load()
+    assert np.isnan(cut.eyes[0].landmarks[:, 0]).nonzero()[0].tolist() == sorted(landmarks.OUTLINE)
+    assert cut.eyes[0].rough_box
+    assert (empty.eyes, empty.ignore.tolist()) == ([], [[0, 0, 200, 100]])
+    assert np.isnan(no_pupil.eyes[0].landmarks[:, 0]).nonzero()[0].tolist() == [6, *landmarks.PUPIL_RIM]
+    assert sorted(eye.landmarks[6, 0] for eye in two.eyes) == pytest.approx([108, 508], abs=0.3)
+
+
+@pytest.mark.parametrize("one", [1, 255])
+def test_binary_masks_are_pupils_or_irises_as_their_folder_shows(folder, one):
+    small = np.hypot(X - 108, Y - 41) < 9
+    masks = {
+        "irises/closed_ring": OPENING & IRIS & ~small,
+        "irises/no_hole": OPENING & IRIS,
+        "irises/open_ring": OPENING & IRIS & ~PUPIL,
+        "pupils/glint": OPENING & PUPIL & (np.hypot(X - 110, Y - 44) > 2),
+    }
+    for name, mask in masks.items():
+        folder.pictures(f"{name}.png")
+        folder.write(f"{name}m.png", mask.astype(np.uint8) * one)
+    closed_ring, no_hole, open_ring, pupil = (image.eyes[0] for image in folder.load())
+    for eye in (closed_ring, no_hole, open_ring):
+        assert_circle(eye, landmarks.IRIS_RIM, (108, 41), 30, 1.5)
+    for eye, radius in ((closed_ring, 9), (open_ring, 16), (pupil, 16)):
+        assert_circle(eye, landmarks.PUPIL_RIM, (108, 41), radius, 0.8)
+    assert np.isnan([no_hole.landmarks[landmarks.PUPIL_RIM], pupil.landmarks[landmarks.IRIS_RIM]]).all()
+
+
+def test_masks_that_cannot_be_used(folder):
+    folder.pictures("images/a.png")
+    with pytest.raises(InputError, match=r"b\.png: there is no picture 'b\.\*'"):
+        load(folder.write("masks/b.png", CLASSES))
+    with pytest.raises(InputError, match=r"a\.png: it holds values such as \[0, 85, 170, 255\]"):
+        load(folder.write("masks/a.png", CLASSES * 85))
+
+
+def test_a_picture_whose_name_ends_in_m_is_no_mask(folder):
+    folder.pictures("ti.png", "tim.png")
+    with pytest.raises(InputError, match="no known labels"):
+        folder.load()
+
+
+def test_names_give_subject_and_side(folder):
+    expected = {
+        "001/L/S1001L01.jpg": ("casia_1001", "left"),
+        "001/R/S5001R07.JPG": ("casia_5001", "right"),
+        "002/03_L.bmp": ("iitd_002", "left"),
+        "003/S4003D00.jpg": ("casia_4003", None),
+        "7/right/aevar1.bmp": ("mmu_7", "right"),
+    }
+    folder.pictures(*expected)
+    folder.write("7/right/Thumbs.db", b"\0")
+    images = folder.load()
+    assert [(image.subject, image.side) for image in images] == list(expected.values())
+    assert all(not image.eyes and image.ignore.tolist() == [[0, 0, 200, 100]] for image in images)
+
+
+def test_circles_take_the_side_from_the_name(folder):
+    folder.pictures("images/001/R/S1001R01.jpg")
+    rows = "Title\n\nIris_R;Iris_X;Iris_Y;Pupil_X;Pupil_Y;Pupil_R;filepath\n20;99,5;49,5;;;;S1001R01.jpg\n"
+    (image,) = load(folder.write("x.csv", rows))
+    (eye,) = image.eyes
+    assert (eye.side, eye.rough_box, image.subject) == ("right", True, "casia_1001")
+    assert_allclose(eye.landmarks[[19, 22]], [[120, 50], [80, 50]])  # a right eye's inner side is on the right
+    assert np.isnan(eye.landmarks[[6, *landmarks.PUPIL_RIM, *landmarks.OUTLINE]]).all()
+
+
+def test_contours(folder):
+    folder.pictures("a.bmp")
+    turn, along = np.radians([150, 170, 190, 210, -30, -10, 10, 30]), np.linspace(-0.8, 0.8, 5)
+    contours = {
+        "inner": np.column_stack([100 + 10 * np.cos(3 * turn), 45 + 10 * np.sin(3 * turn)]),
+        "outer": np.column_stack([100 + 30 * np.cos(turn), 45 + 30 * np.sin(turn)]),
+        "upper": np.column_stack([100 + 70 * along, 50 - 22 * (1 - along**2)]),
+        "lower": np.column_stack([100 + 70 * along, 50 + 16 * (1 - along**2)]),
+    }
+    for name, points in contours.items():
+        path = folder.write(f"a.{name}.txt", "".join(f"{x}\t{y}\n" for x, y in points - 0.5))
+    for (image,) in (folder.load(), load(path)):
+        assert_circle(image.eyes[0], landmarks.PUPIL_RIM, (100, 45), 10, 1e-6)
+        assert_circle(image.eyes[0], landmarks.IRIS_RIM, (100, 45), 30, 1e-6)
+        assert_allclose(image.eyes[0].landmarks[[0, 5, 12]], [[30, 50], [100, 28], [170, 50]])
+
+
+def test_ibug(folder):
+    (image,) = load(folder.sample("ibug"))
+    right, left = image.eyes
+    assert (right.side, left.side) == ("right", "left")
+    assert right.landmarks[[0, 12]].tolist() == [[70.5, 40.5], [40.5, 40.5]]
+    assert_allclose(left.landmarks[[0, 5, 7]], [[100.5, 40.5], [115.5, 36], [115.5, 43.875]])
+    unlabelled = ((image.ignore[:, 2:] - image.ignore[:, :2]).prod(1)).sum()
+    assert unlabelled == 200 * 100 - 134 * 67
+
+
+def test_mrl(folder):
+    folder.sample("mrl")
+    folder.pictures("s0008/s0008_00001_1_0_0_0_0_02.png")
+    listed, named = folder.load()
+    assert [(one.subject, one.eyes[0].glasses, one.eyes[0].open) for one in (listed, named)] == [
+        ("mrl_0007", True, True),
+        ("mrl_0008", False, False),
+    ]
+    assert listed.eyes[0].landmarks[6].tolist() == [36.5, 42.5]
+    assert np.isnan(named.eyes[0].landmarks).all()
+
+
+def test_teyed_labels_the_frames_of_its_video(folder):
+    folder.write(
+        "ANNOTATIONS/v.avieye_movements.txt", "types: Blink = 2\n\nFRAME;Eye Movement Type;\n1;3;\n2;2;\n3;1;\n"
+    )
+    header = "FRAME;ANGLE;CENTER X;CENTER Y;WIDTH;HEIGHT;\n"
+    rows = "1;90;49.5;29.5;8;12;\n2;-1;-1;-1;-1;-1;\n3;-1;-1;-1;-1;-1;\n4;0;50;30;9;9;\n"
+    table = folder.write("ANNOTATIONS/v.avipupil_eli.txt", header + rows)
+    (folder.path / "VIDEOS").mkdir()
+    video = cv2.VideoWriter(str(folder.path / "VIDEOS/v.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 25, (96, 64))
+    for frame in range(4):
+        video.write(np.full((64, 96, 3), 50 * frame, np.uint8))
+    video.release()
+    images = folder.load()
+    assert [(image.frame, image.eyes[0].open) for image in images] == [(0, True), (1, False), (3, True)]
+    assert_allclose(images[0].eyes[0].landmarks[[16, 6, 25]], [[44, 30], [50, 30], [56, 30]])
+    assert [pixels_of(image).mean() for image in images[::-1]] == pytest.approx([150, 50, 0], abs=3)
+    assert size_of(images[0]) == (96, 64)
+    table.write_text(header + rows + "5;0;50;30;9;9;\n")
+    with pytest.raises(InputError, match="line 6: the video has no frame 5"):
+        folder.load()
+
+
+def corpus_eye(shared, subset, name):
+    return next(image.eyes[0] for image in load(shared / "corpus/eyes" / subset) if image.path.name == name)
+
+
+def test_real_teyed_agrees_with_the_corpus(shared):
+    images = load(shared / "formats/teyed")
+    expected = corpus_eye(shared, "val/nir_headset", "0000021.jpg")
+    assert_allclose(images[20].eyes[0].landmarks, expected.landmarks, atol=0.06)
+    in_order = (frame.picture for frame in VideoFile(images[0].path))
+    blink = next(picture for number, picture in enumerate(in_order) if number == 26)
+    assert np.abs(pixels_of(images[26]).astype(int) - blink).max() <= 3
+
+
+def test_real_masks_agree_with_the_corpus(shared):
+    eye, expected = load(shared / "formats/masks")[0].eyes[0], corpus_eye(shared, "train/rendered", "100.jpg")
+    assert_allclose(eye.landmarks[6] / 2, expected.landmarks[6], atol=1)  # the corpus has it at half size
+    ring, _, pupil, _ = (image.eyes[0] for image in load(shared / "formats/itmo"))
+    assert_allclose(ring.landmarks[landmarks.PUPIL_RIM], pupil.landmarks[landmarks.PUPIL_RIM], atol=0.3)
