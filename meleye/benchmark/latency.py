@@ -16,11 +16,13 @@ import numpy as np
 from meleye.benchmark import scenes
 from meleye.core.errors import InputError
 from meleye.inference.eye_detector import EyeDetector
+from meleye.inference.face_detector import FaceDetector
 from meleye.inference.runtime import Network
 from meleye.inference.tracker import EyeTracker
 
 _ROUNDS, _CALLS = 10, 120
 _SIZES = ((640, 480), (1280, 960), (2000, 1500), (4000, 3000), (5656, 4242))
+_RIVALS = {"still": "still", "tracking": "tracking", "faces": "still"}
 _CROWDS = (1, 5, 10, 25)
 
 
@@ -41,7 +43,8 @@ def side_by_side(model: Any, mediapipe_python: Path | None) -> dict[str, float]:
     """
     frames, network = scenes.webcam_frames(), _TimedNetwork(model)
     detector, tracker, clock = EyeDetector(network), EyeTracker(model), itertools.count()
-    ours = {"still": detector, "tracking": lambda frame: tracker.update(frame, next(clock) / 30)}
+    ours: dict[str, Callable] = {"still": detector, "tracking": lambda frame: tracker.update(frame, next(clock) / 30)}
+    ours["faces"] = FaceDetector()
     if len(detector(frames[0])) != 2:
         raise InputError("This model does not find the two eyes of the benchmark's picture. Time a trained one.")
     rounds: dict[str, list[float]] = {}
@@ -51,12 +54,12 @@ def side_by_side(model: Any, mediapipe_python: Path | None) -> dict[str, float]:
         for _, (mode, call) in itertools.product(range(_ROUNDS), ours.items()):
             times = [_milliseconds(call, frames[number % len(frames)]) for number in range(_CALLS)]
             rounds.setdefault(f"{mode}_ms", []).append(statistics.mean(times))
-            if theirs:
+            if theirs and mode != "faces":
                 rounds.setdefault(f"mediapipe_{mode}_ms", []).append(statistics.mean(theirs(mode)))
     figures = {name: statistics.median(means) for name, means in rounds.items()}
     figures["still_percent_outside_network"] = 100 - 100_000 * network.seconds / (_CALLS * sum(rounds["still_ms"]))
-    for mode in ours if theirs else ():
-        figures[f"{mode}_times_as_fast"] = figures[f"mediapipe_{mode}_ms"] / figures[f"{mode}_ms"]
+    for mode, rival in _RIVALS.items() if theirs else ():
+        figures[f"{mode}_times_as_fast"] = figures[f"mediapipe_{rival}_ms"] / figures[f"{mode}_ms"]
     return figures
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from meleye.core import landmarks as schema
 from meleye.core import measurements
+from meleye.core.display import eyes_html
 from meleye.core.measurements import Measurements
 
 # Of an eye's row in a table.
@@ -53,6 +54,9 @@ class Eye(Measurements):
 
     def __repr__(self) -> str:
         return f"Eye({self.side}, score={self.score:.2f}, glasses={self.glasses}, open={self.open})"
+
+    def _repr_html_(self) -> str:
+        return eyes_html([self])
 
 
 class Eyes(Sequence[Eye]):
@@ -112,3 +116,6 @@ class Eyes(Sequence[Eye]):
 
     def __repr__(self) -> str:
         return f"Eyes({list(self)})"
+
+    def _repr_html_(self) -> str:
+        return eyes_html(self)

@@ -17,7 +17,9 @@ from meleye.io.labelled import pixels_of
 
 Decoy = tuple[LabelledImage, np.ndarray]  # a picture, and the (4,) box of something in it that passes for an eye
 
-ZOOM_WIDTHS = (56, 104)  # box widths in a zoomed crop
+ZOOM_WIDTHS = (58, 104)  # box widths in a zoomed crop
+# The first pass sometimes has the size quite wrong, and the zoomed pass has to notice.
+STRAY_ZOOM_WIDTHS, STRAY_ZOOM_SHARE = (40, 200), 0.12
 # Tiles along each side of a frame, the box widths in them, and how often.
 MOSAICS = ((1, (120, 400), 0.18), (1, (16, 120), 0.08), (2, (15, 190), 0.36), (3, (12, 60), 0.38))
 LOOK_AWAY_SHARE, DECOY_SHARE, TURNED_SHARE = 0.06, 0.1, 0.03
@@ -47,7 +49,8 @@ class EyeSampler:
 
     def zoomed(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """A (96, 128, 3) crop like the zoomed pass's, and its (cells, 100) targets."""
-        tile = self.tile(grid.ZOOM_SIZE, ZOOM_WIDTHS, 0.11, rng)
+        widths = STRAY_ZOOM_WIDTHS if rng.random() < STRAY_ZOOM_SHARE else ZOOM_WIDTHS
+        tile = self.tile(grid.ZOOM_SIZE, widths, 0.11, rng)
         return tile.pixels, eye_targets(tile.eyes, tile.ignore, grid.ZOOM_SIZE)
 
     def frame(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -30,10 +30,8 @@ def scan(network: EyeNetwork, pixels: np.ndarray, view: View, threshold: float) 
 
 def zoom(network: EyeNetwork, picture: np.ndarray, sighting: Sighting, mirrored: bool = False) -> Sighting:
     """A second look, levelled and at the size that the network knows best. Its score is this look's alone."""
-    x, y = (sighting.points[landmarks.OUTER_CORNER] - sighting.points[landmarks.INNER_CORNER]).tolist()
-    roll = math.atan2(y, x) if x > 0 else 0.0
     width = max(1.0, sighting.width)
-    view = View.centred(np.array(sighting.centre), grid.ZOOM_BOX_WIDTH / width, grid.ZOOM_SIZE, roll)
+    view = View.centred(np.array(sighting.centre), grid.ZOOM_BOX_WIDTH / width, grid.ZOOM_SIZE, sighting.roll)
     if mirrored:
         view = view.mirrored()
     head = network(view.standardised(picture))[0]

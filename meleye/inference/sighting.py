@@ -36,6 +36,12 @@ class Sighting:
         return float(self.box[2] - self.box[0])
 
     @property
+    def roll(self) -> float:
+        """Of the line through the corners, in radians; 0 if they have changed places."""
+        x, y = (self.points[landmarks.OUTER_CORNER] - self.points[landmarks.INNER_CORNER]).tolist()
+        return math.atan2(y, x) if x > 0 else 0.0
+
+    @property
     def open(self) -> float:
         """The probability, from the gap between the lids."""
         return sigmoid((landmarks.openness(self.points) - _HALF_OPEN) / _OPEN_SPREAD)

@@ -63,7 +63,10 @@ def _hide_eyes(scene: LabelledImage) -> LabelledImage:
 
 
 def _take_side_from_name(image: LabelledImage) -> None:
-    """The third part of these names is the person's own side: the only real infrared side labels there are."""
+    """The only real infrared side labels there are. The names give the viewer's side, not the person's.
+
+    In `Left` pictures the pupil sits right of the iris's centre, toward the nose, and the lashes flare to the left.
+    """
     for eye in image.eyes:
-        eye.side = image.path.stem.split("_")[2].lower()
+        eye.side = "right" if "_Left_" in image.path.name else "left"
         eye.landmarks = landmarks.renumber(eye.landmarks, eye.side)
