@@ -11,7 +11,6 @@ import numpy as np
 import tensorflow as tf
 
 from meleye.core.errors import InputError
-from meleye.core.grid import Predicted
 from meleye.core.labels import LabelledImage
 from meleye.evaluation import evaluate_faces
 from meleye.evaluation.eye_matching import ATTRIBUTES
@@ -19,11 +18,13 @@ from meleye.evaluation.eye_plots import panel_of
 from meleye.evaluation.eye_scores import EyeEvaluation, evaluate_eyes
 from meleye.evaluation.sheet import Marks, Panel, plot_sheet
 from meleye.export import cut_at_grid
+from meleye.inference.engines import as_batch
 from meleye.inference.eye_detector import EyeDetector
 from meleye.inference.face_detector import FaceDetector
 from meleye.inference.runtime import Network
 from meleye.io.figures import save_figure
 from meleye.io.labelled import pixels_of
+from meleye.models import task_of
 
 _FACE_CURVE_THRESHOLD = 0.05  # average precision needs the doubtful faces too
 _GROUP_OF_ERROR = {"error": "all", "centre": "pupil centre", "pupil_size": "pupil edge", "iris_size": "iris edge"}
@@ -99,19 +100,14 @@ class LiveNetwork(Network):
 
     def __init__(self, model: keras.Model) -> None:
         heads = cut_at_grid(model)
-        heads.input_spec = model.input_spec
         self.name = model.name
         self.columns = [output.shape[-1] for output in heads.outputs]
-        signature = [tf.TensorSpec((1, None, None, model.input_shape[-1]))]
+        self._channels = model.input_shape[-1]
+        signature = [tf.TensorSpec((1, None, None, self._channels))]
         self._run = tf.function(lambda image: heads(image, training=False), signature, autograph=False)
 
     def __call__(self, pixels: np.ndarray) -> list[np.ndarray]:
-        return [level.numpy()[0] for level in tf.nest.flatten(self._run(pixels[None]))]
-
-
-def task_of(model: keras.Model) -> str:
-    """What `model` finds: "eyes" or "faces"."""
-    return "eyes" if model.output_shape[-1] == Predicted.COLUMNS else "faces"
+        return [level.numpy()[0] for level in tf.nest.flatten(self._run(as_batch(pixels, self._channels)))]
 
 
 _live = lru_cache(maxsize=1)(LiveNetwork)  # tracing takes seconds, so the callbacks of one `fit` share it

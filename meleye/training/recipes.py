@@ -9,7 +9,6 @@ import keras
 import tensorflow as tf
 
 from meleye import models, weights
-from meleye.callbacks import task_of
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
 from meleye.datasets.face_batches import face_pipeline
@@ -36,7 +35,7 @@ def plan_run(settings: Settings, images: Sequence[LabelledImage], devices: int) 
     if _is_file(model):
         if settings.recipe not in (None, "fine-tune"):
             raise InputError(f"The recipe {settings.recipe} would discard the weights in {model}. Give a model's name.")
-        task, has_weights = task_of(models.load_model(model)), True
+        task, has_weights = models.task_of(models.load_model(model)), True
     else:
         task, has_weights = models.entry(model).task, models.entry(model).pretrained
     if not any(len(getattr(image, task)) for image in images):
@@ -73,14 +72,27 @@ def batch_source(plan: Plan, images: Sequence[LabelledImage], model: keras.Model
     batch_size = plan.batch_size * distribution.count_devices(model.distribute_strategy)
     if len(images) < workers:
         raise InputError(f"There are {workers} workers and {len(images)} pictures to train on. Give each one at least.")
-    own, shape = images[place::workers], (batch_size, plan.steps_per_epoch, plan.seed * workers + place)
-    if plan.task == "faces":
-        return partial(face_pipeline, own, *shape)
-    if plan.recipe != "fine-tune":
-        return partial(paper_pipeline if plan.recipe == "paper" else eye_pipeline, own, *shape)
-    mixed, odds = with_rehearsal(own)
-    fill = keep_unlabelled(model, images)  # now, before a checkpoint replaces the starting weights
-    return lambda step: eye_pipeline(mixed, *shape, step, weights=odds).apply(fill)
+    own, changes = images[place::workers], [_to_grey] if model.input_shape[-1] == 1 else []
+    pipeline: Callable[..., tf.data.Dataset] = face_pipeline
+    if plan.task == "eyes" and plan.recipe == "fine-tune":
+        own, odds = with_rehearsal(own)
+        pipeline = partial(eye_pipeline, weights=odds)
+        changes.append(keep_unlabelled(model, images))  # now, before a checkpoint replaces the starting weights
+    elif plan.task == "eyes":
+        pipeline = paper_pipeline if plan.recipe == "paper" else eye_pipeline
+
+    def batches_from(step: int) -> tf.data.Dataset:
+        batches = pipeline(own, batch_size, plan.steps_per_epoch, plan.seed * workers + place, step)
+        for change in changes:
+            batches = change(batches)
+        return batches
+
+    return batches_from
+
+
+def _to_grey(batches: tf.data.Dataset) -> tf.data.Dataset:
+    """The mean of the colours, as the detectors give it to a one-channel model."""
+    return batches.map(lambda inputs, targets: (tf.reduce_mean(inputs, -1, keepdims=True), targets))
 
 
 def _shipped_model(task: str) -> str:

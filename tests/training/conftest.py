@@ -6,9 +6,9 @@ from meleye.core import grid
 from meleye.layers import AnchorDecoder, ConvNorm, GridDecoder
 
 
-def build_tiny(name="tiny", anchors=grid.ANCHORS):
+def build_tiny(name="tiny", anchors=grid.ANCHORS, channels=3):
     """An eye model of one layer and MEL-YOLO's heads. The real one takes half a minute to trace."""
-    image = keras.Input((None, None, 3))
+    image = keras.Input((None, None, channels))
     fine = ConvNorm(8, 16, 16, "tanh")(image)
     heads = []
     for x, stride, anchor in zip((fine, keras.layers.AveragePooling2D(2)(fine)), grid.STRIDES, anchors, strict=True):

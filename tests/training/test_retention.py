@@ -7,7 +7,7 @@ import tensorflow as tf
 import meleye
 from meleye.core import landmarks
 from meleye.core.grid import Predicted, Target
-from meleye.training import keep_unlabelled
+from meleye.training import keep_unlabelled, with_rehearsal
 
 
 def pupils_only(image):
@@ -41,3 +41,12 @@ def test_a_part_that_many_labels_have_is_left_to_them(tiny, eyes):
     images = [*eyes[:8], *map(pupils_only, eyes[8:])]
     batches = meleye.datasets.eye_pipeline(images)
     assert batches.apply(keep_unlabelled(tiny(), images)) is batches
+
+
+@pytest.mark.parametrize(("copies", "own_share"), [(1, 0.8), (1000, 0.992)])
+def test_rehearsal_adds_a_whole_face_and_fades_beside_a_large_set(eyes, copies, own_share):
+    own = eyes * copies
+    mixed, weights = with_rehearsal(own)
+    assert mixed[: len(own)] == own
+    assert sum(weights[: len(own)]) / sum(weights) == pytest.approx(own_share, abs=1e-3)
+    assert [sorted(eye.side for eye in image.eyes) for image in mixed if image.model_labelled] == [["left", "right"]]

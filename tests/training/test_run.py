@@ -113,6 +113,14 @@ def test_the_papers_recipe(tiny, eyes, monkeypatch):
     assert next(iter(recipes.batch_source(plan, eyes, model)(0)))[0].shape == (8, 288, 384, 3)
 
 
+def test_a_model_for_grey_pictures_gets_them(tiny, eyes):
+    model = tiny(channels=1)
+    boxes_only = [replace(image, eyes=[meleye.datasets.EyeLabel(image.eyes[0].box)]) for image in eyes]
+    batches = recipes.batch_source(recipes.plan_run(Settings(batch_size=8), eyes, 1), boxes_only, model)(0)
+    assert next(iter(batches))[0].shape == (8, 96, 128, 1)
+    assert meleye.callbacks.DetectionMetrics(eyes[:1]).measure(model)["val_found"] == 0
+
+
 def test_the_papers_augmentation_moves_labels_with_the_picture(eyes):
     pixels = np.zeros((120, 160, 3), np.uint8)
     pixels[50:60, 70:90] = 255
