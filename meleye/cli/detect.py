@@ -3,7 +3,6 @@
 import argparse
 
 from meleye.cli import batch
-from meleye.cli.quiet import import_tensorflow_quietly
 from meleye.core.results import COLUMNS
 from meleye.inference.eye_detector import THRESHOLD, EyeDetector
 from meleye.io.drawing import draw_eyes
@@ -17,7 +16,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.model and args.model.endswith(".keras"):
-        import_tensorflow_quietly()
     detector = EyeDetector(args.model, args.threshold, refine=not args.single_pass)
     return batch.run(args, batch.DetectAndDraw(detector, draw_eyes), "eyes", COLUMNS, args.draw)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import tensorflow as tf
 
-from meleye.core.grid import Target
+from meleye.core.grid import FRAME_SIZE, Target
 from meleye.core.labels import LabelledImage
 from meleye.datasets.sampler import Decoy, EyeSampler
 
@@ -26,6 +26,7 @@ def eye_pipeline(
     zoomed: bool = True,
     weights: Sequence[float] | None = None,
     decoys: Sequence[Decoy] = (),
+    frame_size: tuple[int, int] = FRAME_SIZE,
 ) -> tf.data.Dataset:
     """Augmented (inputs, targets) batches for MEL-YOLO. Pictures are read as they are needed.
 
@@ -37,6 +38,7 @@ def eye_pipeline(
         zoomed: mix zoomed crops with frames. `False` gives frames only.
         weights: how often to draw each picture.
         decoys: pictures with the box of a false alarm, to train against.
+        frame_size: width and height of the frames, as multiples of 32.
     """
     sampler = EyeSampler(images, weights, decoys)
     length = steps or max(_FEWEST_STEPS, math.ceil(len(images) / batch_size))
@@ -48,7 +50,7 @@ def eye_pipeline(
             if zoomed and step % 5 not in _FRAME_STEPS:
                 samples = [sampler.zoomed(rng) for _ in range(batch_size)]
             else:
-                samples = [sampler.frame(rng) for _ in range(math.ceil(batch_size / _CROPS_PER_FRAME))]
+                samples = [sampler.frame(rng, frame_size) for _ in range(math.ceil(batch_size / _CROPS_PER_FRAME))]
             inputs, targets = zip(*samples, strict=True)
             yield np.stack(inputs), np.stack(targets)
 

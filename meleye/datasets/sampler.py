@@ -53,15 +53,15 @@ class EyeSampler:
         tile = self.tile(grid.ZOOM_SIZE, widths, 0.11, rng)
         return tile.pixels, eye_targets(tile.eyes, tile.ignore, grid.ZOOM_SIZE)
 
-    def frame(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """A (288, 384, 3) mosaic of 1, 4 or 9 tiles, and its (cells, 100) targets."""
+    def frame(self, rng: np.random.Generator, size: tuple[int, int] = grid.FRAME_SIZE) -> tuple[np.ndarray, np.ndarray]:
+        """A mosaic of 1, 4 or 9 tiles, by default (288, 384, 3), and its (cells, 100) targets."""
         count, widths, _ = MOSAICS[rng.choice(len(MOSAICS), p=[share for *_, share in MOSAICS])]
-        width, height = grid.FRAME_SIZE[0] // count, grid.FRAME_SIZE[1] // count
+        width, height = size[0] // count, size[1] // count
         if self.scenes and rng.random() < 0.6:  # portraits are tight, and real frames have a room around the face
-            scene = self._cut(self.scenes[rng.integers(len(self.scenes))], None, 30, grid.FRAME_SIZE, 0.0, rng)
+            scene = self._cut(self.scenes[rng.integers(len(self.scenes))], None, 30, size, 0.0, rng)
             pixels, ignore = scene.pixels, [scene.ignore]
         else:
-            pixels, ignore = np.zeros((*grid.FRAME_SIZE[::-1], 3), np.float32), []
+            pixels, ignore = np.zeros((*size[::-1], 3), np.float32), []
         eyes = []
         for row, column in np.ndindex(count, count):
             tile = self.tile((width, height), widths, 0.25, rng)
@@ -71,7 +71,7 @@ class EyeSampler:
             eyes += [replace(eye, box=eye.box + [x, y, x, y], landmarks=eye.landmarks + [x, y]) for eye in tile.eyes]
             clipped = np.clip(tile.ignore, 0, [width, height, width, height])
             ignore.append(clipped[(boxes.sizes(clipped) > 0).all(1)] + [x, y, x, y])
-        return pixels, eye_targets(eyes, np.vstack(ignore), grid.FRAME_SIZE)
+        return pixels, eye_targets(eyes, np.vstack(ignore), size)
 
     def tile(self, size: tuple[int, int], widths: tuple[int, int], jitter: float, rng: np.random.Generator) -> Tile:
         """An augmented tile around an eye or a look-alike, at most `jitter` of its size off centre."""

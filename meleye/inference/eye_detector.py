@@ -1,5 +1,7 @@
 """Finding the eyes in one picture."""
 
+import copy
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -7,20 +9,29 @@ import numpy as np
 from meleye import weights
 from meleye.core import grid
 from meleye.core.errors import InputError
+from meleye.core.grid import Predicted
 from meleye.core.results import Eyes
 from meleye.core.view import letterbox
-from meleye.inference import passes
+from meleye.inference import face_detector, passes
 from meleye.inference.runtime import Network
-from meleye.inference.sighting import Sighting, describe, logit, sigmoid, suppress
+from meleye.inference.search import Search
+from meleye.inference.sighting import Sighting, describe
 from meleye.io.images import Source, as_picture
 
 THRESHOLD = 0.5
-_CANDIDATE_THRESHOLD = 0.15
-_SEARCH_SIZE = (320, 240)
+# Faces are looked for at this share of the picture's size, so that one of 50 pixels still has the 20 it needs.
+_FACE_SCALE, _LARGEST_FACE_PASS = 0.4, 2560
 
 
 class EyeDetector:
-    """Finds and measures every eye in a picture. Threads may share one, and it pickles."""
+    """Finds and measures every eye in a picture. Threads may share one, and it pickles.
+
+    Args:
+        model: a trained or exported eye model, as a file or a Keras model. By default the shipped one.
+        threshold: the lowest score that is reported.
+        refine: `False` gives the paper's single pass, with no zoom on each eye and no search for small faces.
+        channel_order: `"bgr"` for OpenCV's arrays.
+    """
 
     def __init__(
         self, model: Any = None, threshold: float = THRESHOLD, refine: bool = True, channel_order: str = "rgb"
@@ -30,33 +41,39 @@ class EyeDetector:
         if channel_order not in ("rgb", "bgr"):
             raise InputError(f"channel_order is {channel_order!r}. Give 'rgb', or 'bgr' for OpenCV's arrays.")
         self.network = model if isinstance(model, Network) else Network(weights.EYES if model is None else model)
+        if set(self.network.columns) not in ({Predicted.COLUMNS}, {Predicted.POINTS.start}):
+            raise InputError(f"{self.network.name} does not find eyes. Give an eye model, or none for the shipped one.")
         self.threshold = threshold
         self.refine = refine
         self.channel_order = channel_order
 
     def __call__(self, image: Source) -> Eyes:
+        """The eyes in a path, an array or a PIL image, best first."""
         picture = as_picture(image, self.channel_order)
-        return Eyes((describe(picture, sighting) for sighting in self.search(picture)), picture.shape[1::-1])
+        sightings, faces = self._find(picture)
+        return Eyes([describe(picture, eye) for eye in sightings], (picture.shape[1], picture.shape[0]), faces)
 
     def search(self, picture: np.ndarray) -> list[Sighting]:
-        """The eyes in (height, width, 3) uint8 RGB, best first and not yet measured."""
-        if not self.refine:
-            return passes.scan(self.network, *letterbox(picture, grid.FRAME_SIZE), self.threshold)
-        found = self._confirm(picture, _SEARCH_SIZE)
-        if not found:
-            found = self._confirm(picture, grid.ZOOM_SIZE)
-        return found
+        """The eyes in (height, width, 3) uint8 RGB, not yet measured."""
+        return self._find(picture)[0]
 
     def zoom(self, picture: np.ndarray, sighting: Sighting) -> Sighting:
         """One zoomed pass where `sighting` is. The score is that pass's alone."""
         return passes.zoom(self.network, picture, sighting)
 
-    def _confirm(self, picture: np.ndarray, size: tuple[int, int]) -> list[Sighting]:
-        found = []
-        for first in passes.scan(self.network, *letterbox(picture, size), _CANDIDATE_THRESHOLD):
-            second = self.zoom(picture, first)
-            second.score = (first.score + 2 * second.score) / 3
-            second.left = sigmoid((logit(first.left) + logit(second.left)) / 2)
-            second.glasses = sigmoid((logit(first.glasses) + logit(second.glasses)) / 2)
-            found.append(second)
-        return suppress(sighting for sighting in found if sighting.score >= self.threshold)
+    def _find(self, picture: np.ndarray) -> tuple[list[Sighting], np.ndarray | None]:
+        if not self.refine:
+            return passes.scan(self.network, *letterbox(picture, grid.FRAME_SIZE), self.threshold), None
+        search = Search(self.network, self._find_faces, picture)
+        return search.run(self.threshold), search.faces
+
+    def _find_faces(self, picture: np.ndarray) -> np.ndarray:
+        if not weights.FACES.exists():  # TEMP
+            return np.zeros((0, 4))
+        detector = copy.copy(self._face_detector)
+        detector.max_side = int(np.clip(_FACE_SCALE * max(picture.shape), face_detector.MAX_SIDE, _LARGEST_FACE_PASS))
+        return detector(picture).boxes
+
+    @cached_property
+    def _face_detector(self) -> face_detector.FaceDetector:
+        return face_detector.FaceDetector()

@@ -9,6 +9,7 @@ from meleye.core import grid, landmarks
 from meleye.core.grid import Predicted
 from meleye.core.view import View
 from meleye.inference.sighting import Sighting, logit, sigmoid, suppress
+from meleye.inference.sketch import sketch
 
 # From standardised (height, width, 3) pixels to (rows, columns, 67) at each stride, as `AnchorDecoder` leaves them.
 EyeNetwork = Callable[[np.ndarray], Sequence[np.ndarray]]
@@ -63,12 +64,13 @@ def _decode(head: np.ndarray, row: int, column: int, stride: int, view: View) ->
     odds = [math.exp(value - max(logits)) for value in logits]
     (x, y), scale = places[-1].tolist(), 2 * view.scale
     half_width, half_height = math.exp(min(log_width, 12)) / scale, math.exp(min(log_height, 12)) / scale
+    box = np.array([x - half_width, y - half_height, x + half_width, y + half_height])
     return Sighting(
-        box=np.array([x - half_width, y - half_height, x + half_width, y + half_height]),
+        box=box,
         score=sigmoid(confidence),
         left=(odds[0] + odds[1]) / sum(odds),
         glasses=(odds[1] + odds[3]) / sum(odds),
-        points=places[:-1],
+        points=places[:-1] if len(places) > 1 else sketch(box),  # EL-YOLO has no landmarks
     )
 
 

@@ -32,5 +32,7 @@ def _is_false(sighting: Sighting, image: LabelledImage) -> bool:
     """Half an eye is false too: in an infrared close-up, the pupil in its iris passes for an iris in its eye."""
     eyes = np.reshape([eye.box for eye in image.eyes], (-1, 4))
     eyes = eyes[boxes.sizes(eyes)[:, 0] < 2 * sighting.width]
+    if len(eyes) == 1 and image.eyes[0].rough_box:  # such a box may be the one that is wrong
+        return False
     allowed = np.vstack([image.ignore, image.faces, boxes.around(boxes.centres(eyes), 1.3 * boxes.sizes(eyes))])
     return not boxes.contain(allowed, np.array([sighting.centre])).any()

@@ -1,0 +1,129 @@
+"""Looking through one picture for eyes: the usual look first, and dearer ones only where it leaves a doubt."""
+
+import math
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from meleye.core import boxes, grid, landmarks
+from meleye.core.view import View, letterbox
+from meleye.inference import pairs, passes
+from meleye.inference.sighting import Sighting, logit, sigmoid, suppress
+
+SEARCH_SIZE = (320, 240)  # smaller than the paper's frame, since the zoomed pass places the points
+LARGE_PICTURE = 800 * 600  # pixels; above this, faces are always looked for
+_CANDIDATE, _PLAUSIBLE, _SURE = 0.15, 0.3, 0.6  # scores
+_FIRST_PASS_SAY = 0.35
+_SHIFTED, _RESIZED = 0.15, 1.25  # a zoomed pass that moves or resizes the box by this much was badly aimed
+_CLOSE_UP = 0.15  # of the picture's width
+_FACE_VIEW, _FACE_WIDTH, _EYE_LINE = (160, 128), 104, 0.45
+_SMALLEST_FACE = 30  # pixels across; an eye in a smaller one is a dot
+_WIDEST_EYE = 0.6  # of its face
+
+
+class Search:
+    """The eyes of one (height, width, 3) uint8 RGB picture.
+
+    Args:
+        find_faces: gives a picture's (n, 4) face boxes.
+    """
+
+    def __init__(
+        self, network: passes.EyeNetwork, find_faces: Callable[[np.ndarray], np.ndarray], picture: np.ndarray
+    ) -> None:
+        self._network, self._find_faces, self._picture = network, find_faces, picture
+        self._found: list[Sighting] = []
+        self._pairs: list[pairs.Pair] = []
+        self.faces = np.zeros((0, 4))  # stays empty where none were looked for
+
+    def run(self, threshold: float) -> list[Sighting]:
+        """The eyes that score at least `threshold`, best first."""
+        height, width = self._picture.shape[:2]
+        floor = min(threshold, _CANDIDATE)
+        self._confirm(passes.scan(self._network, *letterbox(self._picture, SEARCH_SIZE), floor))
+        self._look_for_partners()
+        if not self._pairs:  # an eye that fills the picture is easier to know from afar
+            self._confirm(passes.scan(self._network, *letterbox(self._picture, grid.ZOOM_SIZE), floor))
+        sure = [eye for eye in self._found if eye.score >= _SURE]
+        close_up = any(eye.width > _CLOSE_UP * width for eye in sure)
+        if not close_up and (width * height > LARGE_PICTURE or len(sure) != 2 or len(self._pairs) != 1):
+            self._look_in_faces(floor)
+        for pair in self._pairs:
+            pairs.agree(*pair)
+        return suppress(eye for eye in self._found if eye.score >= threshold)
+
+    def _confirm(self, candidates: Iterable[Sighting]) -> None:
+        for first in candidates:
+            if not any(pairs.is_on_face_of(first, pair) for pair in self._sure_pairs()):
+                self._add(self._zoomed(first, first.score))
+
+    def _zoomed(self, first: Sighting, first_score: float) -> Sighting:
+        """One zoomed pass, and a second, mirrored, if that was badly aimed, left a doubt, or shows a close-up."""
+        seen = passes.zoom(self._network, self._picture, first)
+        growth = max(seen.width, 1) / max(first.width, 1)
+        aimed = math.dist(seen.centre, first.centre) < _SHIFTED * seen.width and 1 / _RESIZED < growth < _RESIZED
+        alone = seen.width > 0.3 * self._picture.shape[1]
+        if seen.score >= _CANDIDATE and (alone or not aimed or seen.score < _SURE):
+            again = passes.zoom(self._network, self._picture, seen, mirrored=True)
+            seen = _blend(again, seen, 0.5 if aimed else 0.0)
+        seen.score += _FIRST_PASS_SAY * (first_score - seen.score)
+        seen.left, seen.glasses = _pool(seen.left, first.left, 0.4), _pool(seen.glasses, first.glasses, 0.4)
+        return seen
+
+    def _add(self, sighting: Sighting) -> None:
+        found = suppress([*self._found, sighting])
+        self._pairs = pairs.find_pairs([eye for eye in found if eye.score >= _PLAUSIBLE])
+        self._found = [eye for eye in found if not any(self._is_feature_of(eye, pair) for pair in self._sure_pairs())]
+        self._pairs = [pair for pair in self._pairs if all(eye in self._found for eye in pair)]
+
+    def _is_feature_of(self, eye: Sighting, pair: pairs.Pair) -> bool:
+        return eye.score < min(other.score for other in pair) and pairs.is_on_face_of(eye, pair)
+
+    def _sure_pairs(self) -> list[pairs.Pair]:
+        return [pair for pair in self._pairs if pair[0].score + pair[1].score >= 2 * _SURE]
+
+    def _look_for_partners(self) -> None:
+        height, width = self._picture.shape[:2]
+        for eye in list(self._found):
+            if eye.score >= _SURE and not any(eye in pair for pair in self._pairs):
+                guess = pairs.partner_of(eye)
+                x, y = guess.centre
+                if 0 < x < width and 0 < y < height:
+                    partner = self._zoomed(guess, _CANDIDATE)
+                    if pairs.find_pairs([eye, partner]):
+                        self._add(partner)
+
+    def _look_in_faces(self, floor: float) -> None:
+        self.faces = self._find_faces(self._picture)
+        for face in self.faces:
+            x1, y1, x2, y2 = face.tolist()
+            if x2 - x1 < _SMALLEST_FACE or any(
+                _holds(face, first) and _holds(face, second) for first, second in self._sure_pairs()
+            ):
+                continue
+            centre = np.array([(x1 + x2) / 2, y1 + _EYE_LINE * (y2 - y1)])
+            view = View.centred(centre, _FACE_WIDTH / max(x2 - x1, 0.7 * (y2 - y1)), _FACE_VIEW)
+            seen = passes.scan(self._network, view.standardised(self._picture), view, floor)
+            self._confirm(eye for eye in seen if _holds(face, eye))
+        self._look_for_partners()
+        for eye in self._found:
+            holders = [number for number, face in enumerate(self.faces) if _holds(face, eye)]
+            eye.face = min(holders, key=lambda n: math.dist(boxes.centres(self.faces[n]), eye.centre), default=None)
+
+
+def _holds(face: np.ndarray, eye: Sighting) -> bool:
+    (x1, y1, x2, y2), (x, y) = face.tolist(), eye.centre
+    margin = 0.05 * (x2 - x1)
+    return x1 - margin <= x <= x2 + margin and y1 <= y <= y2 and eye.width < _WIDEST_EYE * (x2 - x1)
+
+
+def _pool(first: float, second: float, share: float) -> float:
+    """Two probabilities as one, with `share` of the second's log odds."""
+    return sigmoid((1 - share) * logit(first) + share * logit(second))
+
+
+def _blend(first: Sighting, second: Sighting, share: float) -> Sighting:
+    points = first.points + share * (second.points - first.points)
+    score = first.score + share * (second.score - first.score)
+    left, glasses = _pool(first.left, second.left, share), _pool(first.glasses, second.glasses, share)
+    return Sighting(landmarks.eye_box(points), score, left, glasses, points)
