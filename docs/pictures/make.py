@@ -21,7 +21,7 @@ def close_up(photograph: np.ndarray, eye: meleye.Eye) -> np.ndarray:
     grey = cv2.GaussianBlur(view.cut(photograph)[0][..., 0].astype(np.float32), (0, 0), 3)
     grey = 235 * (grey / 255) ** 0.8
     points = view.from_picture(landmarks.renumber(eye.landmarks, eye.side))
-    label, rng = EyeLabel(landmarks.eye_box(points), points), np.random.default_rng(25)
+    label, rng = EyeLabel(landmarks.eye_box(points), points), np.random.default_rng(2)
     move_upper_lid(grey, label, -0.3, 0.35)
     repaint_eyeball(grey, label, rng)
     return np.clip(grey + rng.normal(0, 2, grey.shape), 0, 255).astype(np.uint8)
@@ -31,6 +31,6 @@ if __name__ == "__main__":
     detector, photograph = meleye.EyeDetector(), read_image(samples.PHOTOGRAPH)
     if not samples.CLOSE_UP.exists():
         write_image(samples.CLOSE_UP, close_up(photograph, next(e for e in detector(photograph) if e.side == "left")))
-    face = draw_eyes(photograph, detector(photograph), 4)[220:700, 580:1220]
+    face = draw_eyes(photograph, detector(photograph), 6)[440:920, 1030:1670]
     infrared = draw_eyes(read_image(samples.CLOSE_UP), detector(samples.CLOSE_UP), 2)
     write_image(Path(__file__).with_name("demo.jpg"), np.hstack([face, infrared]))

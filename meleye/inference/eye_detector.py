@@ -68,8 +68,6 @@ class EyeDetector:
         return search.run(self.threshold), search.faces
 
     def _find_faces(self, picture: np.ndarray) -> np.ndarray:
-        if not weights.FACES.exists():  # TEMP
-            return np.zeros((0, 4))
         detector = copy.copy(self._face_detector)
         detector.max_side = int(np.clip(_FACE_SCALE * max(picture.shape), face_detector.MAX_SIDE, _LARGEST_FACE_PASS))
         return detector(picture).boxes

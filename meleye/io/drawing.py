@@ -73,13 +73,13 @@ class _Canvas:
         self.pixels = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
 
     def pen_for(self, box: np.ndarray) -> int:
-        return int(np.clip((box[2] - box[0]) * self.scale / 160 + 0.5, 1, 12))
+        return int(np.clip((box[2] - box[0]) * self.scale / 280 + 0.5, 1, 12))
 
     def outline(self, points: np.ndarray, colour: Colour, pen: int) -> None:
         cv2.polylines(self.pixels, [self._fixed(points)], True, colour, pen, cv2.LINE_AA, _SHIFT)
 
     def dots(self, points: np.ndarray, colour: Colour, box: np.ndarray) -> None:
-        radius = int(2**_SHIFT * np.clip((box[2] - box[0]) * self.scale / 110, 0.5, 20))
+        radius = int(2**_SHIFT * np.clip((box[2] - box[0]) * self.scale / 95, 0.5, 20))
         for point in self._fixed(points[~np.isnan(points).any(1)]).tolist():
             cv2.circle(self.pixels, point, radius, colour, -1, cv2.LINE_AA, _SHIFT)
 

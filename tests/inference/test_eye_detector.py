@@ -1,0 +1,155 @@
+import pickle
+import subprocess
+import sys
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+import meleye
+from meleye import samples, weights
+from meleye.benchmark import scenes
+from meleye.core import boxes, landmarks
+from meleye.io.images import read_image
+
+PHOTOGRAPH = read_image(samples.PHOTOGRAPH)
+PUPILS = {"right": (203.3, 101), "left": (246.6, 103.4)}  # model-labelled, from an enlargement
+FRAME = scenes.webcam_frames(1)[0]
+
+
+@pytest.fixture(scope="module")
+def detector():
+    return meleye.EyeDetector()
+
+
+def pupils(eyes):
+    assert len(set(eyes.sides)) == len(eyes)
+    return {eye.side: eye.landmarks[landmarks.PUPIL_CENTRE] for eye in eyes}
+
+
+def assert_pupils(eyes, expected, tolerance):
+    found = pupils(eyes)
+    assert found.keys() == expected.keys()
+    for side, place in expected.items():
+        assert found[side] == pytest.approx(np.array(place), abs=tolerance)
+
+
+def test_the_astronaut_has_two_open_eyes_without_glasses(detector):
+    eyes = detector(samples.PHOTOGRAPH)
+    assert_pupils(eyes, PUPILS, 1.5)
+    assert [(eye.open, eye.glasses) for eye in eyes] == [(True, False)] * 2
+    assert (eyes.boxes.shape, eyes.scores.shape, eyes.landmarks.shape) == ((2, 4), (2,), (2, 29, 2))
+    for eye in eyes:  # the inner corner is the one beside the nose
+        assert abs(eye.landmarks[0, 0] - 225) < abs(eye.landmarks[12, 0] - 225)
+    assert len(eyes[:1]) == len(eyes[eyes.sides == "left"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("box", "scale", "sides"),
+    [
+        ((180, 85, 272, 120), 5, ("left", "right")),
+        ((229, 90, 267, 118), 8, ("left",)),
+        ((185, 88, 223, 116), 3, ("right",)),
+        ((130, 40, 330, 190), 20, ("left", "right")),
+    ],
+    ids=["strip", "one eye", "a small crop", "a 4000×3000 selfie"],
+)
+def test_any_framing_gives_its_eyes(detector, box, scale, sides):
+    picture = cv2.resize(PHOTOGRAPH[box[1] : box[3], box[0] : box[2]], None, fx=scale, fy=scale, interpolation=2)
+    expected = {side: np.subtract(PUPILS[side], box[:2]) * scale for side in sides}
+    assert_pupils(detector(picture), expected, 1.5 * scale)
+
+
+def test_a_mask_hides_no_eyes(detector):
+    masked = PHOTOGRAPH.copy()
+    masked[116:180, 180:272] = (150, 190, 230)
+    assert_pupils(detector(masked), PUPILS, 1.5)
+
+
+def test_rendered_infrared_eyes_are_found_where_they_were_drawn(detector):
+    for image in meleye.datasets.synthetic_eyes(6, infrared=True, closure=0):
+        (eye,), (truth,) = detector(image.pixels), image.eyes
+        assert boxes.iou(eye.box[None], truth.box[None]) > 0.6
+        assert np.linalg.norm(eye.landmarks[6] - truth.landmarks[6]) < 0.03 * boxes.sizes(truth.box)[0]
+
+
+def test_a_mirror_swaps_sides_and_mirrors_points(detector):
+    mirrored = {eye.side: eye for eye in detector(FRAME[:, ::-1])}
+    for eye in detector(FRAME):
+        other = mirrored.pop("left" if eye.side == "right" else "right")
+        gaps = np.linalg.norm(other.landmarks * (-1, 1) + (640, 0) - eye.landmarks, axis=1)
+        assert gaps.mean() < 0.04 * landmarks.eye_width(eye.landmarks)
+    assert not mirrored
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_turned_picture_gives_no_confident_wrong_eyes(detector, turns):
+    assert not (detector(np.rot90(FRAME, turns)).scores > 0.7).any()
+
+
+def test_each_eye_in_a_group_is_tied_to_its_face(detector):
+    eyes = detector(scenes.group(12))
+    assert sorted((eye.face, eye.side) for eye in eyes) == [(n, side) for n in range(12) for side in ("left", "right")]
+    for eye in eyes:
+        face = eyes.faces[eye.face]
+        assert (boxes.centres(eye.box)[0] > boxes.centres(face)[0]) == (eye.side == "left")
+
+
+@pytest.mark.parametrize("shape", [(480, 640, 3), (1, 1), (8, 10000), (10000, 8, 3), (2, 3, 1)])
+@pytest.mark.parametrize("level", [0, 128, 255])
+def test_a_blank_picture_gives_an_empty_result(detector, shape, level):
+    eyes = detector(np.full(shape, level, np.uint8))
+    assert (len(eyes), eyes.boxes.shape, eyes.landmarks.shape) == (0, (0, 4), (0, 29, 2))
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [FRAME[..., 1], FRAME // 16, FRAME.astype(np.uint16) * 4, FRAME / 255, Image.fromarray(FRAME).convert("P")],
+)
+def test_grey_dark_and_deep_pictures_give_the_same_eyes(detector, variant):
+    assert_pupils(detector(variant), pupils(detector(FRAME)), 1.5)
+
+
+def test_the_single_pass_finds_them_too(detector):
+    assert_pupils(meleye.EyeDetector(refine=False)(FRAME), pupils(detector(FRAME)), 3)
+
+
+def test_bgr_threads_and_pickles_give_the_very_same_answers(detector):
+    frames = [np.ascontiguousarray(FRAME[: 480 - 20 * n, : 640 - 13 * n]) for n in range(8)]
+    expected = [detector(frame).to_dict() for frame in frames]
+    with ThreadPoolExecutor(4) as pool:
+        assert [eyes.to_dict() for eyes in pool.map(detector, frames * 3)] == expected * 3
+    assert pickle.loads(pickle.dumps(detector))(frames[0]).to_dict() == expected[0]
+    assert meleye.EyeDetector(channel_order="bgr")(frames[0][..., ::-1]).to_dict() == expected[0]
+
+
+def test_memory_is_flat_at_changing_sizes(detector):
+    def after(sizes):
+        for width, height in sizes:
+            detector(cv2.resize(FRAME, (int(width), int(height))))
+        return tracemalloc.get_traced_memory()[0]
+
+    sizes = np.random.default_rng(0).integers(60, 700, (160, 2))
+    tracemalloc.start()
+    try:
+        assert -after(sizes[:60]) + after(sizes[60:]) < 500_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_detecting_prints_nothing_and_imports_no_tensorflow():
+    script = (
+        "import sys, meleye, meleye.samples as s; assert len(meleye.EyeDetector()(s.PHOTOGRAPH)) == 2;"
+        "assert not {'tensorflow', 'keras'} & set(sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+@pytest.mark.parametrize("model", [weights.FACES, samples.PHOTOGRAPH])
+def test_the_wrong_kind_of_model_is_named(model):
+    with pytest.raises(meleye.InputError, match=model.name):
+        meleye.EyeDetector(model)
