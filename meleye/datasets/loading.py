@@ -74,7 +74,9 @@ def load(path: str | os.PathLike[str], format: str | None = None) -> list[Labell
         raise InputError(f"{next(iter(found.values()))[0]} labels no picture. Export the labels again.")
     if not images:
         hint = (
-            "Check the format" if format else f"meleye reads: {', '.join(FORMATS)}. Give the folder above, or a format"
+            "Check the format"
+            if format
+            else f"meleye reads: {', '.join(FORMATS)}. Unzip any archive, or give the folder above"
         )
         raise InputError(f"{path} holds no {format or 'known'} labels. {hint}.")
     return images
@@ -96,7 +98,7 @@ def _search(folder: Path, format: str | None) -> dict[str, list[Path]]:
         if name in readers and readers[name].recognises(folder):
             return {name: [folder]}
     found: dict[str, list[Path]] = defaultdict(list)
-    strays = []
+    strays: list[Path] = []
     for file in _files(folder):
         candidates = [name for name, reader in readers.items() if reader.recognises(file)]
         if len(candidates) > 1 and not is_picture(file):

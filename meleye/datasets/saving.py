@@ -65,7 +65,8 @@ def file_names(images: Sequence[LabelledImage]) -> list[Path]:
     """A relative path for each picture, which differs from the others in more than case and suffix."""
     sources = [Path(os.path.abspath(image.path)) for image in images]
     root = os.path.commonpath([source.parent for source in sources])
-    names, taken, copies = [], set(), {}
+    names, taken = [], set()
+    copies: dict[str, int] = {}
     for image, source in zip(images, sources, strict=True):
         # YOLO finds labels by these two folder names, so they must not occur twice.
         folders = [part for part in source.parent.relative_to(root).parts if part.lower() not in ("images", "labels")]

@@ -32,6 +32,8 @@ def blobs(white: np.ndarray, place: regions.Placing) -> list[Blob]:
         hole = fitting.fit_rim(place(regions.edge(gap, region))) if gap.sum() > _SMALLEST_PUPIL * whole.sum() else None
         # Lashes and glints bite into the outline: only the hull's edge can be the rim, and only where it is white.
         outline = place(regions.edge(region, ~region & ~regions.core(whole)))
+        if not len(outline):  # the frame cuts it on every side
+            continue
         if hole and (np.abs(hole.centre - outline.mean(0)) > 0.3 * np.ptp(outline, axis=0).max()).any():
             hole = None
         found.append(Blob(fitting.fit_cut_rim(outline, hole), hole))

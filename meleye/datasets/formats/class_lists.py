@@ -38,7 +38,8 @@ class ClassList(msgspec.Struct):
 def is_yaml(path: Path) -> bool:
     if path.suffix.lower() not in (".yaml", ".yml"):
         return False
-    return path.stem.lower() == "data" or bool(re.search(r"^[\"']?names[\"']?\s*:", text.head(path), re.MULTILINE))
+    start = text.head(path).strip()
+    return bool(re.search(r"^[\"']?names[\"']?\s*:", start, re.MULTILINE)) if start else path.stem.lower() == "data"
 
 
 def is_list(path: Path) -> bool:

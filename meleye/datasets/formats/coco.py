@@ -66,9 +66,8 @@ def read(*files: Path) -> list[LabelledImage]:
 def _drawings(path: Path, pictures: Pictures) -> Iterator[tuple[LabelledImage, list[Shape]]]:
     data = text.parse_json(path, _File)
     # COCO's own layout has annotations/instances_train2017.json beside train2017/.
-    split = pictures.child(path.absolute().parent.parent, path.stem.rpartition("_")[2])
-    near = pictures.near(path)
-    folders = [*(folder for home in near[1:] if split and (folder := pictures.child(home, split.name))), *near]
+    split, near = path.stem.rpartition("_")[2], pictures.near(path)
+    folders = [*(folder for home in near[1:] if (folder := pictures.child(home, split))), *near]
     categories = _categories(data)
     drawings: dict[str, tuple[LabelledImage, list[Shape]]] = {}
     for index, entry in enumerate(data.images):

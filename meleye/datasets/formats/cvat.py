@@ -80,7 +80,7 @@ def _shape(node: text.Node, place: tuple[Path, int]) -> Shape | None:
         return Shape(name, "box", box.reshape(2, 2), place)
     if node.tag == "ellipse":
         centre, radii = text.numbers(map(node.required, ("cx", "cy", "rx", "ry"))).reshape(2, 2)
-        return Shape(name, "ellipse", centre[None], place, parts.ellipse(centre, *2 * radii, degrees))
+        return Shape(name, "ellipse", centre[None], place, parts.ellipse(centre, 2 * radii[0], 2 * radii[1], degrees))
     if node.tag in ("polygon", "polyline", "points"):
         return Shape(name, "polygon" if node.tag == "polygon" else "points", _points(node), place)
     if node.tag == "skeleton":

@@ -39,7 +39,7 @@ def read(*files: Path) -> list[LabelledImage]:
 
 
 def _points(path: Path) -> np.ndarray:
-    points = []
+    points: list[np.ndarray] = []
     for line, row in text.rows(path):
         if re.match(r"version|n_points|[{}]$", row, re.IGNORECASE):
             continue

@@ -42,9 +42,7 @@ def read(*files: Path) -> list[LabelledImage]:
 def _drawing(path: Path, pictures: Pictures) -> tuple[LabelledImage, list[Shape]]:
     data = text.parse_json(path, _File)
     with text.at(path):
-        # Files are often renamed in pairs, which leaves the name inside them stale.
-        beside = pictures.all_with_stem(path.stem, [path.parent])
-        picture = beside[0] if len(beside) == 1 else pictures.named(data.image_path, pictures.near(path))
+        picture = pictures.labelled_by(path, data.image_path)
         check_size(picture, data.image_width, data.image_height)
     shapes = []
     for index, entry in enumerate(data.shapes):

@@ -109,7 +109,7 @@ def _values(path: Path) -> np.ndarray:
     """(height, width) uint8, as stored: a palette's indices, and no scaling of 16 bits."""
     if path.suffix.lower() == ".npy":
         try:
-            values = np.lib.format.open_memmap(path, "r")  # holds no objects, and no more than the file does
+            values = np.asarray(np.lib.format.open_memmap(path, "r"))  # never a pickle, nor larger than the file
         except Exception as error:  # NumPy's parser of the header raises many kinds
             raise ValueError(f"it is no array of numbers ({text.quoted(error)}). Save it again.") from None
     else:

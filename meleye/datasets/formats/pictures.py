@@ -57,6 +57,11 @@ class Pictures:
         below = self._below(Path(parts[0]).stem, folders) if len(parts) == 1 else []
         return _only([path for path in below if _plain(path.name) == _plain(parts[0])], name, folders)
 
+    def labelled_by(self, labels: Path, name: str) -> Path:
+        """The picture named like its label file, or else `name`, which goes stale when a pair is renamed."""
+        alike = self.all_with_stem(labels.stem, self.near(labels))
+        return alike[0] if len(alike) == 1 else self.named(name or labels.stem, self.near(labels))
+
     def with_stem(self, stem: str, folders: Sequence[Path]) -> Path:
         """The one picture whose name is `stem` and any picture's suffix."""
         return _only(self.all_with_stem(stem, folders) or self._below(stem, folders), f"{stem}.*", folders)

@@ -29,13 +29,11 @@ def read(*files: Path) -> list[LabelledImage]:
 
 
 def _drawing(path: Path, pictures: Pictures) -> tuple[LabelledImage, list[Shape]]:
-    root, folders = text.parse_xml(path), pictures.near(path)
+    root = text.parse_xml(path)
     with text.at(path, root.line):
         if root.tag != "annotation":
             raise ValueError(f"the root is <{root.tag[:60]}>. Give a VOC file, which starts with <annotation>.")
-        name = root.findtext("filename", "").strip()
-        named_alike = pictures.all_with_stem(path.stem, folders)  # comes first, since <filename> is often stale
-        picture = named_alike[0] if len(named_alike) == 1 else pictures.named(name or path.stem, folders)
+        picture = pictures.labelled_by(path, _value(root, "filename"))
         check_size(picture, *text.numbers(_value(root, f"size/{side}") or "0" for side in ("width", "height")))
     shapes = []
     for node in (*root.below("object"), *root.below("object/part")):

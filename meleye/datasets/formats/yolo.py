@@ -149,7 +149,7 @@ def write(images: Sequence[LabelledImage], folder: Path) -> None:
     names = sorted({_class_of(eye) for image in images for eye in image.eyes})
     has_points = any(not np.isnan(eye.landmarks).all() for image in images for eye in image.eyes)
     names += ["face"] * any(len(image.faces) for image in images)
-    extras = {}
+    extras: dict[str, dict] = {}
     for image in images:
         size, name = np.array(image_size(image.path)), image.path.relative_to(folder)
         found = [(_class_of(eye), eye.box, records.keypoints(eye)) for eye in image.eyes]

@@ -87,6 +87,12 @@ def test_binary_masks_are_pupils_or_irises_as_their_folder_shows(folder, one):
     assert np.isnan([no_hole.landmarks[landmarks.PUPIL_RIM], pupil.landmarks[landmarks.IRIS_RIM]]).all()
 
 
+def test_a_mask_whose_outline_is_the_frame_gives_no_eye(folder):
+    folder.pictures("a.png")
+    (image,) = load(folder.write("am.png", np.where(PUPIL, 0, 255).astype(np.uint8)))
+    assert (image.eyes, len(image.ignore)) == ([], 1)
+
+
 def test_masks_that_cannot_be_used(folder):
     folder.pictures("images/a.png")
     with pytest.raises(InputError, match=r"b\.png: there is no picture 'b\.\*'"):

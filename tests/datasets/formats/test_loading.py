@@ -131,6 +131,14 @@ def test_a_file_too_damaged_to_recognise_is_not_passed_over(folder):
         folder.load()
 
 
+@pytest.mark.parametrize(("name", "class_list"), [("yolo", "data.yaml"), ("keras-yolo3", "classes.txt")])
+def test_an_empty_list_of_classes_is_an_error(folder, name, class_list):
+    folder.sample(name)
+    folder.write(class_list, "")
+    with pytest.raises(InputError, match=f"{class_list} names no classes"):
+        folder.load()
+
+
 def test_a_doubt_names_the_candidates_and_format_settles_it(folder):
     folder.sample("coco")
     folder.sample("voc")
