@@ -9,7 +9,6 @@ import numpy as np
 from tqdm import tqdm
 
 from meleye.cli import label_output
-from meleye.cli.quiet import import_tensorflow_quietly
 from meleye.core import landmarks
 from meleye.core.errors import InputError
 from meleye.core.labels import EyeLabel, LabelledImage
@@ -31,8 +30,6 @@ def run(args: argparse.Namespace) -> int:
     if not paths:
         raise InputError(f"There are no pictures in {', '.join(args.paths)}. Give picture files, or folders of them.")
     label_output.check(args, paths)
-    if args.model and args.model.endswith(".keras"):
-        import_tensorflow_quietly()
     detector = EyeDetector(args.model, args.threshold)
     images = []
     for path in tqdm(paths, unit=" pictures", delay=0.5, disable=None):

@@ -211,3 +211,13 @@ def test_real_masks_agree_with_the_corpus(shared):
     assert_allclose(eye.landmarks[6] / 2, expected.landmarks[6], atol=1)  # the corpus has it at half size
     ring, _, pupil, _ = (image.eyes[0] for image in load(shared / "formats/itmo"))
     assert_allclose(ring.landmarks[landmarks.PUPIL_RIM], pupil.landmarks[landmarks.PUPIL_RIM], atol=0.3)
+
+
+def test_real_mrl_and_ibug(shared):
+    first, *others = load(shared / "formats/mrl")
+    assert (len(others), first.subject, first.eyes[0].open, first.eyes[0].glasses) == (4, "mrl_0014", True, False)
+    assert first.eyes[0].landmarks[6].tolist() == [36.5, 42.5]
+    for image in load(shared / "formats/ibug"):
+        right, left = image.eyes
+        corners = np.vstack([right.landmarks[[12, 0]], left.landmarks[[0, 12]]])
+        assert_allclose(corners, np.loadtxt(image.path.with_suffix(".pts"))[[36, 39, 42, 45]] - 0.5)
