@@ -86,18 +86,18 @@ def _outside(ellipse: Ellipse, points: np.ndarray) -> np.ndarray:
 
 
 def outline_from_lids(upper: np.ndarray, lower: np.ndarray) -> np.ndarray | None:
-    """(16, 2) in the order of `landmarks.OUTLINE`, for points along each lid in any order.
+    """(16, 2) in the order of `landmarks.OUTLINE`, for points along each lid, from either end.
 
     Lids that stop short of the corners or run past them meet where their parabolas cross. `None` if they never do.
     """
-    upper, lower = (lid[np.argsort(lid[:, 0])] for lid in (upper, lower))
+    upper, lower = (lid if lid[0, 0] <= lid[-1, 0] else lid[::-1] for lid in (upper, lower))
     corners = (upper[[0, -1]] + lower[[0, -1]]) / 2
-    width = math.dist(*corners)
-    if np.hypot(*(upper[[0, -1]] - lower[[0, -1]]).T).max() > 0.1 * width:
+    if np.hypot(*(upper[[0, -1]] - lower[[0, -1]]).T).max() > 0.1 * math.dist(*corners):
         if min(len(np.unique(lid[:, 0].round(2))) for lid in (upper, lower)) < 3:
             return None
-        middle = corners.mean(0)
-        top, bottom = (_parabola((lid - middle) / max(width, 1)) for lid in (upper, lower))
+        both = np.vstack([upper, lower])
+        middle, width = (both.min(0) + both.max(0)) / 2, max(np.ptp(both[:, 0]), 1)
+        top, bottom = (_parabola((lid - middle) / width) for lid in (upper, lower))
         crossings = np.sort(np.roots(top - bottom))
         if len(crossings) < 2 or np.iscomplexobj(crossings) or np.abs(crossings).max() > 0.8:
             return None

@@ -50,3 +50,8 @@ def test_lids_turn_with_the_eye_wherever_the_outline_starts(roll, start, directi
 def test_lids_that_never_meet_give_no_corners():
     upper = np.array([[0, 10], [40, 8], [80, 10.0]])
     assert outline_from_lids(upper, upper * [1, -1] + [0, 60]) is None
+
+
+def test_the_ends_are_the_corners_though_a_lid_bulges_past_them():
+    upper, lower = np.array([[10, 30], [6, 22], [25, 15], [45, 22.0]]), np.array([[10, 30], [30, 32], [45, 22.0]])
+    assert outline_from_lids(upper, lower)[[0, 8]].tolist() == [[10, 30], [45, 22]]

@@ -39,7 +39,7 @@ def is_yaml(path: Path) -> bool:
     if path.suffix.lower() not in (".yaml", ".yml"):
         return False
     start = text.head(path).strip()
-    return bool(re.search(r"^[\"']?names[\"']?\s*:", start, re.MULTILINE)) if start else path.stem.lower() == "data"
+    return bool(re.search(r"\bnames[\"']?\s*:", start)) if start else path.stem.lower() == "data"
 
 
 def is_list(path: Path) -> bool:
