@@ -1,16 +1,28 @@
-"""Full-integer LiteRT files, calibrated on what a detector really feeds its network."""
+"""Full-integer LiteRT files."""
 
+import itertools
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert.tools import flatbuffer_utils
+from tensorflow.lite.python.convert import mlir_quantize
 
-from meleye.export.heads import frozen, level_names
-from meleye.export.litert import convert, labelled
+from meleye.core.quiet import without_banners
+from meleye.export.heads import level_names
+from meleye.export.litert import converted, labelled
 from meleye.layers import ConvNorm
 from meleye.models.loading import grid_layers
+
+# A tensor's range holds all of its values for this share of the inputs. The converter's own calibration holds them
+# for every input, and so spends most of the 256 steps on a few glints: that doubles the error.
+_INPUTS_COVERED = 0.85
+_SIGMOID_REACH = 7.0  # beyond it, an int8 sigmoid no longer changes
 
 
 def to_int8(model: keras.Model, inputs: Sequence[np.ndarray]) -> bytes:
@@ -18,39 +30,85 @@ def to_int8(model: keras.Model, inputs: Sequence[np.ndarray]) -> bytes:
 
     An output has one scale, so each level is split into groups of columns of like range.
     """
-    model = _with_integer_activations(model)
-    decoders = [layer for layer in model.layers if hasattr(layer, "parts")]
-    decoders = [next(one for one in decoders if one.output is grid.input) for grid in grid_layers(model)]
-    branches = keras.Model(model.inputs[0], [decoder.input for decoder in decoders])
-
-    def parts(image: Any) -> list[list[Any]]:
-        return [decoder.parts(raw) for decoder, raw in zip(decoders, branches(image, training=False), strict=True)]
-
-    graph = frozen(parts, model.inputs[0].shape[-1])
-    converter = tf.lite.TFLiteConverter.from_concrete_functions([graph], graph)
-    converter.optimizations = [tf.lite.Optimize.DEFAULT]
-    converter.representative_dataset = lambda: ([batch] for batch in inputs)
-    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
-    converter.inference_input_type = converter.inference_output_type = tf.int8
+    content = _float_parts(_with_integer_activations(model))
+    file = flatbuffer_utils.convert_bytearray_to_object(content)
+    graph = file.subgraphs[0]
+    with without_banners(), warnings.catch_warnings(action="ignore"):
+        for index, (low, high) in _ranges(content, file, inputs).items():
+            graph.tensors[index].quantization = schema.QuantizationParametersT(min=[min(low, 0)], max=[max(high, 1e-3)])
+        calibrated = bytes(flatbuffer_utils.convert_object_to_bytearray(file))
+        content = mlir_quantize(calibrated, fully_quantize=True, input_data_type=tf.int8, output_data_type=tf.int8)
     levels = level_names(model)
     names = [f"{level}_{part}" for level in levels for part in range(len(graph.outputs) // len(levels))]
-    return labelled(convert(converter), model, names)
+    return labelled(content, model, names)
+
+
+def _float_parts(model: keras.Model) -> bytes:
+    decoders = [layer for layer in model.layers if hasattr(layer, "parts")]
+    decoders = [next(one for one in decoders if one.output is grid.input) for grid in grid_layers(model)]
+    branches = keras.Model(model.inputs[0], {decoder.name: decoder.input for decoder in decoders})
+
+    def parts(image: Any) -> list[list[Any]]:
+        raw = branches(image, training=False)
+        return [decoder.parts(raw[decoder.name]) for decoder in decoders]
+
+    return converted(parts, model.inputs[0].shape[-1])
+
+
+def _ranges(content: bytes, file: schema.ModelT, inputs: Sequence[np.ndarray]) -> dict[int, np.ndarray]:
+    """The lowest and highest value to keep, by the index of each tensor that is computed."""
+    graph = file.subgraphs[0]
+    computed = [*graph.inputs, *(index for operator in graph.operators for index in operator.outputs)]
+    computed = [int(index) for index in computed if graph.tensors[index].type == schema.TensorType.FLOAT32]
+    ranges = {}
+    for index, (lows, highs) in zip(computed, _extremes(content, computed, inputs), strict=True):
+        covered = 1.0 if index in graph.outputs else _INPUTS_COVERED  # a clipped score would tie with its neighbours
+        ranges[index] = np.array([np.quantile(lows, 1 - covered), np.quantile(highs, covered)])
+    for operator in graph.operators:
+        code = flatbuffer_utils.get_builtin_code_from_operator_code(file.operatorCodes[operator.opcodeIndex])
+        source = ranges.get(operator.inputs[0], np.zeros(2))
+        if code == schema.BuiltinOperator.LOGISTIC:
+            source.clip(-_SIGMOID_REACH, _SIGMOID_REACH, out=source)
+        elif code == schema.BuiltinOperator.ADD and _is_hard_swish_gate(operator):
+            source.clip(min=-3, out=source)  # all below gives 0
+    return ranges
+
+
+def _is_hard_swish_gate(add: schema.OperatorT) -> bool:
+    return add.builtinOptions.fusedActivationFunction == schema.ActivationFunctionType.RELU6
+
+
+def _extremes(content: bytes, tensors: Sequence[int], inputs: Sequence[np.ndarray]) -> np.ndarray:
+    """(tensors, 2, inputs): the least and the greatest value of each tensor for each input."""
+    extremes = []
+    for shape, batches in itertools.groupby(sorted(inputs, key=np.shape), np.shape):
+        interpreter = Interpreter(model_content=content, num_threads=1, experimental_preserve_all_tensors=True)
+        source = interpreter.get_input_details()[0]["index"]
+        interpreter.resize_tensor_input(source, shape)
+        interpreter.allocate_tensors()
+        for batch in batches:
+            interpreter.set_tensor(source, batch)
+            interpreter.invoke()
+            extremes.append([(values.min(), values.max()) for values in map(interpreter.get_tensor, tensors)])
+    return np.transpose(extremes, (1, 2, 0))
 
 
 def _with_integer_activations(model: keras.Model) -> keras.Model:
+    """A copy whose activations are made of operators that XNNPACK runs in int8. Others take many times longer."""
     copy = keras.models.clone_model(model)
     copy.set_weights(model.get_weights())
+    swaps: dict[Any, Any] = {"hard_swish": _hard_swish, "mish": _mish}
     for layer in copy._flatten_layers():
         if isinstance(layer, ConvNorm):
-            layer.activation = {"hard_swish": _hard_swish, "mish": _mish}.get(layer.activation, layer.activation)
+            layer.activation = swaps.get(layer.activation, layer.activation)
     return copy
 
 
 def _hard_swish(x: Any) -> Any:
-    """Just off 3, so that the converter leaves an ADD and a MUL: XNNPACK has no int8 HARD_SWISH."""
+    """Just off 3, so that the converter leaves an ADD and a MUL and makes no HARD_SWISH of them."""
     return x * tf.nn.relu6(x + 3.0001) * (1 / 6)
 
 
 def _mish(x: Any) -> Any:
-    """A fit within 0.003, a tenth of an int8 step, that needs no division: there is no fast int8 kernel for that."""
+    """A fit with no division. It is within 0.003 of Mish, far less than an int8 step."""
     return x * tf.sigmoid(x + 3.0085 * tf.sigmoid(x - 1.905))

@@ -1,7 +1,8 @@
 """LiteRT files, with built-in operators only. The ONNX and OpenVINO files are made from these."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import keras
 import tensorflow as tf
@@ -15,13 +16,15 @@ from meleye.export.heads import DESCRIPTION_KEY, cut_at_grid, describe, frozen, 
 def to_litert(model: keras.Model) -> bytes:
     """One float32 file for every input size."""
     heads = cut_at_grid(model)
-    graph = frozen(lambda image: heads(image, training=False), model.inputs[0].shape[-1])
-    return labelled(convert(tf.lite.TFLiteConverter.from_concrete_functions([graph], graph)), model, level_names(model))
+    content = converted(lambda image: heads(image, training=False), model.inputs[0].shape[-1])
+    return labelled(content, model, level_names(model))
 
 
-def convert(converter: tf.lite.TFLiteConverter) -> bytes:
+def converted(outputs: Callable[[Any], Any], channels: int) -> bytes:
+    """The float file of `outputs`, a function of one picture."""
     with without_banners(), warnings.catch_warnings(action="ignore"):
-        return converter.convert()
+        graph = frozen(outputs, channels)
+        return tf.lite.TFLiteConverter.from_concrete_functions([graph], graph).convert()
 
 
 def labelled(content: bytes, model: keras.Model, outputs: Sequence[str]) -> bytes:

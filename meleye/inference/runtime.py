@@ -91,4 +91,4 @@ def _with_tensorflow(module: str) -> Any:
     try:
         return import_module(f"meleye.{module}")
     except ModuleNotFoundError as error:  # an install for inference alone
-        raise InputError(f"This model needs {error.name}. Install it, or give an exported .tflite file.") from error
+        raise InputError("This model needs TensorFlow. Give an exported file, or: pip install tensorflow") from error

@@ -1,0 +1,141 @@
+"""Both papers' ablations at equal steps and data: `python benchmarks/ablations.py CORPUS`. Run it again to resume."""
+
+import argparse
+import json
+import math
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import cv2
+import doc_tables
+import keras
+import tensorflow as tf
+from ablation_rows import ROWS, Row, runs, table
+
+from meleye import Eyes, FaceDetector, datasets, models
+from meleye.callbacks import LiveNetwork
+from meleye.core.view import letterbox
+from meleye.datasets.formats import fddb
+from meleye.evaluation import evaluate_eyes, evaluate_fddb
+from meleye.inference.passes import scan
+from meleye.inference.sighting import describe
+from meleye.io.files import writing
+from meleye.io.images import read_image
+from meleye.losses import MelYoloLoss
+from meleye.training import cosine_adam
+from meleye.training.corpus import load_eyes
+from meleye.training.face_recipe import load_faces
+
+RESULTS = Path(__file__).with_name("results")
+BATCH_SIZES = {"eyes": 16, "faces": 3}
+_LEARNING_RATES = {"eyes": 6e-3, "faces": 3e-3}
+_LOWEST_SCORE = 0.05  # a short run is unsure of everything, so nothing here depends on the usual threshold
+_EYE_SETS, _PICTURES_A_SET, _MOST_EYES = ("london", "helen", "strips", "lone_eyes"), 50, 6
+
+
+class EyeTask:
+    """Trains on the shipped weights' pictures, and scores the paper's single pass."""
+
+    def __init__(self, corpus: Path) -> None:
+        self.images, self.weights = load_eyes(corpus)
+        sets = [datasets.load(corpus / "eyes" / "val" / name) for name in _EYE_SETS]
+        self.held_out = [one for images in sets for one in images[:: len(images) // _PICTURES_A_SET][:_PICTURES_A_SET]]
+        self.pictures = [read_image(image.path) for image in self.held_out]
+
+    def batches(self, model: keras.Model, steps: int, seed: int) -> tf.data.Dataset:
+        _, height, width, channels = model.input_shape
+        colour = datasets.eye_pipeline(
+            self.images, BATCH_SIZES["eyes"], steps, seed, weights=self.weights, frame_size=(width, height)
+        )
+        return colour if channels == 3 else colour.map(lambda x, y: (tf.reduce_mean(x, -1, keepdims=True), y))
+
+    def score(self, model: keras.Model) -> dict[str, float]:
+        network, found = LiveNetwork(model), []
+        for picture in self.pictures:
+            best = scan(network, *letterbox(picture, model.input_shape[2:0:-1]), _LOWEST_SCORE)[:_MOST_EYES]
+            found.append(Eyes(map(partial(describe, picture), best), picture.shape[1::-1]))
+        evaluation = evaluate_eyes(self.held_out, found)
+        wanted = ("side",) if model.name == "el_yolo" else ("side", "error", "success")
+        scores = {name: figure for name, figure in evaluation.scores().items() if name in wanted}
+        return scores | {f"ap{iou}": evaluation.precision_recall(iou / 100).average_precision for iou in (50, 70)}
+
+
+class FaceTask:
+    """Trains on the shipped weights' pictures, and scores every second picture of FDDB."""
+
+    def __init__(self, corpus: Path) -> None:
+        self.images, self.weights = load_faces(corpus)
+        paths, self.ellipses = zip(*fddb.read_ellipses(corpus / "faces" / "fddb")[::2], strict=True)
+        self.pictures = [read_image(path) for path in paths]
+
+    def batches(self, model: keras.Model, steps: int, seed: int) -> tf.data.Dataset:
+        return datasets.face_pipeline(self.images, BATCH_SIZES["faces"], steps, seed, weights=self.weights)
+
+    def score(self, model: keras.Model) -> dict[str, float]:
+        roc = evaluate_fddb(self.ellipses, map(FaceDetector(model, _LOWEST_SCORE), self.pictures))
+        return {f"fddb_{false}": 100 * roc.recall_at(false) for false in (1000, 100)}
+
+
+def train(name: str, task: EyeTask | FaceTask, row: Row, steps: int, seed: int) -> keras.Model:
+    keras.utils.clear_session()
+    keras.utils.set_random_seed(seed)
+    model = models.build(row.model, **row.options)
+    make_loss: Callable = partial(MelYoloLoss.paper, row.paper_loss) if row.paper_loss else models.entry(row.model).loss
+    optimizer = cosine_adam(steps, _LEARNING_RATES[name])
+    optimizer.build(model.trainable_variables)
+    # With several steps to a call, Keras traces the model once, and not once for each shape of batch.
+    loss = make_loss(**(row.loss or {}))
+    model.compile(optimizer, loss, steps_per_execution=max(2, math.gcd(steps, 50)), jit_compile=False)
+    model.fit(task.batches(model, steps, seed), shuffle=False, verbose=0)
+    return model
+
+
+def run(name: str, corpus: Path, steps: int, folder: Path, count: int | None) -> None:
+    """Add a line to the task's results for each run that they lack."""
+    path = folder / f"ablations_{name}.jsonl"
+    results = [json.loads(line) for line in path.read_text("utf-8").splitlines()] if path.exists() else []
+    if any(result["steps"] != steps for result in results):
+        sys.exit(f"{path} has runs of {results[0]['steps']} steps. Give those steps, or another --results folder.")
+    done = {(result["row"], result["seed"]) for result in results}
+    waiting = [(row, seed) for row, seed in runs(name) if (row.name, seed) not in done][:count]
+    if waiting:
+        task = EyeTask(corpus) if name == "eyes" else FaceTask(corpus)
+    for row, seed in waiting:
+        start = time.monotonic()
+        scores = task.score(train(name, task, row, steps, seed))
+        result = {"row": row.name, "seed": seed, "steps": steps, "batch_size": BATCH_SIZES[name]}
+        result |= {column: round(figure, 3) for column, figure in scores.items()}
+        results.append(result | {"seconds": round(time.monotonic() - start)})
+        with writing(path) as partial_path:
+            partial_path.write_text("".join(json.dumps(one, ensure_ascii=False) + "\n" for one in results), "utf-8")
+        print(results[-1], file=sys.stderr)
+        _publish(name, results, folder)
+    _publish(name, results, folder)
+    print(table(name, results))
+
+
+def _publish(name: str, results: list[dict], folder: Path) -> None:
+    if folder == RESULTS:
+        doc_tables.put("papers.md", f"ablations {name}", table(name, results))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path, help="the folder that holds eyes/ and faces/")
+    parser.add_argument("--task", choices=list(ROWS), help="only this one; the two may run at once (default: both)")
+    parser.add_argument("--steps", type=int, default=600, help="of every run (default: %(default)s)")
+    parser.add_argument("--runs", type=int, help="stop after this many of a task; 0 only writes the docs' tables")
+    parser.add_argument("--results", type=Path, default=RESULTS, help="another folder leaves the docs as they are")
+    args = parser.parse_args()
+    cv2.setNumThreads(1)
+    tf.config.threading.set_intra_op_parallelism_threads(1)  # on networks this small, more threads gain little
+    tf.config.threading.set_inter_op_parallelism_threads(1)
+    for name in [args.task] if args.task else ROWS:
+        run(name, args.corpus, args.steps, args.results, args.runs)
+
+
+if __name__ == "__main__":
+    main()

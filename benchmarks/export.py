@@ -1,0 +1,82 @@
+"""The tables of docs/deployment.md, for the shipped eye model: `python benchmarks/export.py DATA`."""
+
+import argparse
+import json
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import cv2
+import doc_tables
+import numpy as np
+
+from meleye import EyeDetector, datasets, export, models, weights
+from meleye.core import grid
+from meleye.evaluation import evaluate_eyes
+from meleye.inference.runtime import Network
+from meleye.io.images import read_image
+
+FILES = {"LiteRT": "eyes.tflite", "LiteRT int8": "int8.tflite", "ONNX": "eyes.onnx", "OpenVINO": "eyes.xml"}
+_CEILINGS = ("extra", "error", "centre", "pupil_size", "iris_size")
+_ROUNDS = 200
+
+
+def formats(paths: dict[str, Path]) -> str:
+    """The runtimes take turns, so that a busy moment costs all alike."""
+    networks = {name: Network(path) for name, path in paths.items()}
+    inputs = [np.zeros((height, width, 3), np.float32) for width, height in (grid.FRAME_SIZE, grid.ZOOM_SIZE)]
+    times: dict[str, list[list[float]]] = {name: [[], []] for name in paths}
+    for _ in range(_ROUNDS):
+        for name, network in networks.items():
+            for pixels, record in zip(inputs, times[name], strict=True):
+                network(pixels)  # the last runtime has emptied the caches
+                start = time.perf_counter()
+                network(pixels)
+                record.append(time.perf_counter() - start)
+    rows = []
+    for name, path in paths.items():
+        size = path.stat().st_size + (path.with_suffix(".bin").stat().st_size if path.suffix == ".xml" else 0)
+        rows.append([name, f"{size / 1000:,.0f}", *(f"{1000 * statistics.median(one):.2f}" for one in times[name])])
+    table = doc_tables.markdown(["format", "KB", "384×288, ms", "128×96, ms"], rows)
+    return f"{table}\n\n`{weights.EYES.stem}` on one core of an {doc_tables.processor()}."
+
+
+def accuracy(float_file: Path, int8_file: Path, data: Path) -> str:
+    """Each figure of the `first` targets, for the two files. A miss is in bold."""
+    detectors = EyeDetector(float_file), EyeDetector(int8_file)
+    rows, met = [], [0, 0]
+    for name, targets in json.loads((data / "targets.json").read_text())["first"].items():
+        images = datasets.load(data / "corpus" / "eyes" / "val" / name)
+        found = [[detector(picture) for detector in detectors] for picture in (read_image(i.path) for i in images)]
+        scores = [evaluate_eyes(images, results).scores() for results in zip(*found, strict=True)]
+        for column, target in targets.items():
+            figures = [round(one[column], 1) for one in scores]
+            hits = [figure <= target if column in _CEILINGS else figure >= target for figure in figures]
+            met = [count + hit for count, hit in zip(met, hits, strict=True)]
+            cells = [f"{figure}" if hit else f"**{figure}**" for figure, hit in zip(figures, hits, strict=True)]
+            rows.append([f"`{name}`", column, f"{target}", *cells])
+    table = doc_tables.markdown(["set", "figure", "target", "float", "int8"], rows)
+    return f"Of these {len(rows)} targets, the float file meets {met[0]} and the int8 file {met[1]}.\n\n{table}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds corpus/ and targets.json")
+    data = parser.parse_args().data
+    cv2.setNumThreads(1)
+    model = models.build(weights.EYES.stem, weights="pretrained")
+    with tempfile.TemporaryDirectory() as folder:
+        paths = {name: Path(folder, file) for name, file in FILES.items()}
+        for name, path in paths.items():
+            agreement = export.save(model, path, calibrate=data / "corpus/eyes/train" if "int8" in name else None)
+            print(f"{name} differs from Keras by {agreement.error:.2g}", file=sys.stderr)
+        tables = {"formats": formats(paths), "int8": accuracy(paths["LiteRT"], paths["LiteRT int8"], data)}
+    for name, table in tables.items():
+        doc_tables.put("deployment.md", name, table)
+        print(table)
+
+
+if __name__ == "__main__":
+    main()
