@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from meleye.core import landmarks
+from meleye.core.errors import InputError
 from meleye.core.labels import EyeLabel, LabelledImage
 
 _SHIFT = 4  # fractional bits in OpenCV's drawing coordinates
@@ -43,6 +44,16 @@ class EyeScene:
     noise: float = 2.0  # in grey levels
     seed: int = 0  # of the noise and the lighting
 
+    def __post_init__(self) -> None:
+        if self.side not in ("left", "right"):
+            raise InputError(f"side is {self.side!r}. Give 'left' or 'right'.")
+        if not (min(self.size) >= 1 and self.width > 0):
+            raise InputError(f"size is {self.size} and width {self.width}. Give positive numbers of pixels.")
+        if not 0 < self.dilation < 1:
+            raise InputError(f"dilation is {self.dilation}. Give the pupil's share of the iris, between 0 and 1.")
+        if not (abs(self.yaw) < 90 and abs(self.pitch) < 90):
+            raise InputError(f"yaw is {self.yaw} and pitch {self.pitch}. Give degrees between -90 and 90.")
+
 
 @dataclass(eq=False)
 class RenderedImage(LabelledImage):
@@ -58,7 +69,7 @@ class _Person:
         rng = np.random.default_rng([seed, 1])
         self.iris_radius = rng.uniform(0.2, 0.235)
         self.turning_radius = self.iris_radius * rng.uniform(1.7, 1.9)
-        self.rest = (rng.normal(0.02, 0.012), rng.normal(-0.08, 0.012))
+        self.rest = (rng.normal(0.04, 0.012), rng.normal(-0.08, 0.012))
         self.upper, self.lower = rng.uniform(0.24, 0.31), rng.uniform(0.11, 0.16)
         self.crease, self.brow = rng.uniform(0.07, 0.15), rng.uniform(0.58, 0.75)
         tone = rng.uniform(0, 3)
@@ -86,7 +97,7 @@ _person = lru_cache(16)(_Person)
 
 
 def render_eye(scene: EyeScene) -> RenderedImage:
-    """Draw `scene`. The eye is labelled open until a lid covers the pupil's centre."""
+    """Draw `scene`. The eye is labelled open until a lid covers the pupil's centre; once shut, it has no rims."""
     person, rng = _person(scene.person), np.random.default_rng([scene.seed, 2])
     centre = np.divide(scene.size, 2) if scene.centre is None else np.array(scene.centre, float)
     cos, sin = math.cos(math.radians(scene.roll)), math.sin(math.radians(scene.roll))
@@ -101,7 +112,7 @@ def render_eye(scene: EyeScene) -> RenderedImage:
     skin = np.full(3, 165.0) if scene.infrared else person.skin
     picture = cv2.merge([_skin_shade(along, down, scene, person, rng)] * 3)
     picture = cv2.multiply(picture, (*skin.tolist(), 0))
-    left, top, right, bottom = np.clip(label.box, 0, scene.size * 2).astype(int)
+    left, top, right, bottom = np.clip(label.box, 0, [*scene.size, *scene.size]).astype(int)
     if right > left and bottom > top:
         near = np.s_[top:bottom, left:right]
         _paint_eyeball(picture[near], along[near], down[near], scene, person, rng)
@@ -142,6 +153,8 @@ def _label(scene: EyeScene, person: _Person, centre: np.ndarray, to_pixels: np.n
     hidden[landmarks.OUTLINE] = False
     points = points @ to_pixels + centre
     is_open = not hidden[landmarks.PUPIL_CENTRE]
+    if scene.closure >= 1:  # nothing in the picture tells where the eyeball points
+        points[landmarks.EYEBALL], hidden[:] = np.nan, False
     return EyeLabel(landmarks.eye_box(points), points, scene.side, scene.glasses, is_open, hidden=hidden)
 
 
@@ -178,7 +191,7 @@ def _paint_eyeball(
     u, v = along - float(middle[0]), down - float(middle[1])
     outward = 1 if scene.side == "left" else -1
     reach, bearing = cv2.cartToPolar(outward * (a * u + b * v), c * u + d * v)
-    rows = np.clip((reach - scene.dilation) * (31 / (1 - scene.dilation)), 0, 31)
+    rows = np.clip((reach - scene.dilation) * (31 / (1 - scene.dilation)), 0, 31, dtype=np.float32)
     texture = cv2.remap(person.texture, bearing * (128 / math.pi), rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
 
     colours = np.array([[218, 208, 202], [196, 122, 116], scene.iris_colour or person.iris, [14, 12, 14]], np.float32)

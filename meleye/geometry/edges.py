@@ -5,7 +5,6 @@ Points are complex numbers here, x + iy, which keeps ellipses linear in their pa
 
 import cmath
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
@@ -16,7 +15,8 @@ from meleye.core.measurements import Ellipse
 
 _RAYS = np.exp(2j * np.pi * (np.arange(64) + 0.5) / 64)
 _SEARCH_RAYS = np.exp(2j * np.pi * (np.arange(32) + 0.5) / 32)
-_ACROSS = np.arange(-14, 15, dtype=np.float32)  # samples along each normal
+_ON = 14  # of the samples along each normal, the one on the ring
+_ACROSS = np.arange(-_ON, _ON + 1, dtype=np.float32)
 _FLATTEST = 0.5  # a stretch that makes one axis three times the other
 # A search tries every radius with each of these shifts and stretches, which are in its radial steps.
 _SHIFTS = [complex(x, y) for x in range(-6, 7, 2) for y in range(-6, 7, 2) if math.hypot(x, y) < 6.5]
@@ -68,8 +68,7 @@ class Edge(NamedTuple):
     visible: float  # the share that lies between the lids
 
 
-@dataclass(frozen=True, eq=False)
-class Patch:
+class Patch(NamedTuple):
     """A part of a picture, from which every `step`-th pixel was taken."""
 
     levels: np.ndarray  # (h, w) float32
@@ -84,8 +83,16 @@ class Patch:
         levels = cv2.remap(self.levels, grid, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         return levels, cv2.remap(self.opening, grid, None, cv2.INTER_NEAREST)
 
+    def without(self, ring: Ring) -> "Patch":
+        """The same patch, with the inside of `ring` invisible."""
+        outline = (ring.centre + ring.spokes(_SEARCH_RAYS) - self.origin) / self.step
+        corners = np.rint(outline.view(float)).astype(np.int32).reshape(-1, 2)
+        return self._replace(opening=cv2.fillConvexPoly(self.opening.copy(), corners, 0))
 
-def search_ring(patch: Patch, start: Ring, limits: tuple[float, float], step: float, doubt: float, sign: int) -> Ring:
+
+def search_ring(
+    patch: Patch, start: Ring, limits: tuple[float, float], step: float, doubt: float, sign: int = 1
+) -> Ring:
     """The ring near `start` along which the picture most steadily brightens outward (darkens, for `sign` -1).
 
     Args:
@@ -105,7 +112,9 @@ def search_ring(patch: Patch, start: Ring, limits: tuple[float, float], step: fl
     return Ring(start.centre + shift, float(radii[index]), start.stretch + stretch / max(radii[index], 10 * step))
 
 
-def fit_ring(patch: Patch, ring: Ring, expected: Ring, trust: tuple[float, float], step: float, sign: int) -> Edge | None:
+def fit_ring(
+    patch: Patch, ring: Ring, expected: Ring, trust: tuple[float, float], step: float, sign: int = 1
+) -> Edge | None:
     """Move `ring` onto the edge that lies within about ten `step`s of it.
 
     Args:
@@ -113,15 +122,15 @@ def fit_ring(patch: Patch, ring: Ring, expected: Ring, trust: tuple[float, float
         trust: in those two, as the number of rays that each is worth.
     """
     pull = np.array([trust[0], trust[0], 1e-3, trust[1], trust[1]])
-    for reach in (5.0, 3.5):
+    for reach in (5.0, 3.5):  # how many steps from the ring an edge is looked for
         normals = _RAYS - ring.stretch * _RAYS.conj()
         normals /= np.abs(normals)
         levels, visible = patch.sample((ring.centre + ring.spokes(_RAYS))[:, None] + np.outer(normals, step * _ACROSS))
-        slope = cv2.Sobel(cv2.GaussianBlur(levels, (9, 1), 1.5), -1, 1, 0, ksize=1, scale=sign)
+        slope = cv2.Sobel(cv2.GaussianBlur(levels, (9, 3), 1.5), -1, 1, 0, ksize=1, scale=sign)
         peaks = np.square(np.square(np.maximum(slope, 0))) * np.exp(-0.5 * (_ACROSS / reach) ** 2)
         strength = peaks.sum(1) + 1e-12
         offsets = peaks @ _ACROSS / strength
-        seen = (visible[:, 12] & visible[:, 17]).astype(bool)
+        seen = (visible[:, _ON - 2] & visible[:, _ON + 3]).astype(bool)
         if np.count_nonzero(seen) < 8:
             return None
         strength = np.sqrt(np.sqrt(strength))
@@ -134,6 +143,7 @@ def fit_ring(patch: Patch, ring: Ring, expected: Ring, trust: tuple[float, float
         shift, bend = expected.centre - ring.centre, (expected.stretch - ring.stretch) * ring.radius
         prior = pull * [shift.real, shift.imag, 0, bend.real, bend.imag] / step
         misses = offsets
+        # Least squares, in which rays that caught a lash or a glint count less each time.
         for tolerance in (reach, reach / 2, reach / 3):
             weighted = basis * (belief / (1 + (misses / tolerance) ** 2) ** 2)
             change = np.linalg.solve(weighted @ basis.T + np.diag(pull), weighted @ offsets + prior)
@@ -147,7 +157,7 @@ def fit_ring(patch: Patch, ring: Ring, expected: Ring, trust: tuple[float, float
             return None
     found = seen & (np.abs(misses) < 1.5) & (strength > 0.4)
     depth = min(7, round(0.6 * ring.radius / step))
-    inside, outside = _middle(levels[seen, 14 - depth]), _middle(levels[seen, 21])
+    inside, outside = _middle(levels[seen, _ON - depth]), _middle(levels[seen, _ON + 7])
     return Edge(ring, inside, outside, np.count_nonzero(found) / len(_RAYS), np.count_nonzero(seen) / len(_RAYS))
 
 

@@ -5,7 +5,7 @@ import math
 from meleye.core.measurements import Gaze, Point
 
 # In eye widths: where the pupil rests when the eye looks straight ahead, from the middle of the corners,
-_REST_OUTWARD, _REST_UPWARD = 0.02, 0.08
+_REST_OUTWARD, _REST_UPWARD = 0.04, 0.08
 # and how far it lies from the point that the eyeball turns about: 10.5 mm in an eye 27 mm wide.
 _TURNING_RADIUS = 0.39
 

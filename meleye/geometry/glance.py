@@ -14,10 +14,11 @@ class Shades(NamedTuple):
     iris: int
     sclera: int
     skin: int
+    grey: bool  # the picture has no colour here, as in infrared
 
 
 def _sampling_weights() -> np.ndarray:
-    """(4, 12, 29) complex weights: with the landmarks as x + iy, they give the places for each of the `Shades`."""
+    """(4, 12, 29) complex weights: with the landmarks as x + iy, they give the places for each level in `Shades`."""
     pick = np.eye(schema.COUNT)
     centre = pick[schema.IRIS_RIM].mean(0)
     # The upper rim is often behind the lid.
@@ -40,8 +41,10 @@ def glance(picture: np.ndarray, points: np.ndarray) -> Shades:
     """The shades of the eye whose (29, 2) `points` lie in image order on (height, width, 3) `picture`."""
     places = (_WEIGHTS @ points.astype(float).view(complex)).view(float).astype(int)
     x, y = np.minimum(np.maximum(places, 0), (picture.shape[1] - 1, picture.shape[0] - 1)).T
-    levels = picture[y, x, 0].reshape(4, -1)
+    colours = picture[y, x]
+    levels = colours[:, 0].reshape(4, -1)
+    grey = colours[:, 0].tobytes() == colours[:, 2].tobytes()
     levels.sort()
     pupil, iris, sclera, skin = levels.tolist()
     # Glints brighten a pupil, and lids and shadows hide the white on one side or more.
-    return Shades(pupil[3], iris[5], sclera[9], skin[8])
+    return Shades(pupil[3], iris[5], sclera[9], skin[8], grey)

@@ -8,12 +8,13 @@ from meleye.core import landmarks as schema
 from meleye.core.measurements import Ellipse, Measurements
 from meleye.geometry.ellipses import rim_landmarks, through_rim
 from meleye.geometry.gaze import gaze_angles
-from meleye.geometry.glance import glance
+from meleye.geometry.glance import Shades, glance
 from meleye.geometry.lids import lid_curves
 from meleye.geometry.rims import snap_rims
+from meleye.geometry.small_rims import snap_small_rims
 
-# Iris diameters in pixels. From the first, rims are snapped if a glance shows a pupil; from the second, always.
-_SMALLEST_WITH_PUPIL, _SMALLEST_SNAPPED = 16, 30
+_PUPIL = [schema.PUPIL_CENTRE, *schema.PUPIL_RIM]
+_SMALLEST_SNAPPED = 20  # an iris's diameter in pixels
 # As shares of the skin's brightness: the white of an eye behind dark glasses, and its least lead over the iris.
 _DARK_GLASSES, _LEAST_CONTRAST = 0.3, 0.05
 
@@ -47,21 +48,30 @@ def _measure_rims(
 ) -> tuple[np.ndarray, Ellipse | None, Ellipse | None]:
     """The points, the iris and the pupil. The network's word is enough for an iris, but a pupil must show its rim."""
     shades = glance(picture, points)
-    if shades.sclera < _DARK_GLASSES * shades.skin:
+    rough = through_rim(points[schema.IRIS_RIM].tolist())
+    if rough.diameter < 1 or shades.sclera < _DARK_GLASSES * shades.skin:  # a model without landmarks gives no size
         return points, None, None
-    iris_shows = shades.sclera - shades.iris > _LEAST_CONTRAST * shades.skin
-    pupil_shows = shades.iris - shades.pupil > 0.25 * shades.sclera
-    rows = points.tolist()
-    iris = through_rim([rows[n] for n in schema.IRIS_RIM])
-    if iris.diameter < (_SMALLEST_WITH_PUPIL if pupil_shows else _SMALLEST_SNAPPED):
-        return points, iris if iris_shows else None, None
 
-    snapped, pupil = snap_rims(picture, points, iris, through_rim([rows[n] for n in schema.PUPIL_RIM]))
-    if not (iris_shows or pupil):
+    iris = pupil = None
+    if rough.diameter >= _smallest_for_full_snap(shades):
+        iris, pupil = snap_rims(picture, points, rough, through_rim(points[schema.PUPIL_RIM].tolist()))
+    elif rough.diameter >= _SMALLEST_SNAPPED:
+        iris, pupil = snap_small_rims(picture, rough, roll, shades.sclera)
+    if not pupil and shades.sclera - shades.iris <= _LEAST_CONTRAST * shades.skin:
         return points, None, None
+
     points = points.copy()
-    if snapped:
-        iris, points[schema.IRIS_RIM] = snapped, rim_landmarks(snapped, roll)
+    if iris and not pupil:
+        points[_PUPIL] += (iris.centre[0] - rough.centre[0], iris.centre[1] - rough.centre[1])
+    if iris:
+        points[schema.IRIS_RIM] = rim_landmarks(iris, roll)
     if pupil:
         points[schema.PUPIL_CENTRE], points[schema.PUPIL_RIM] = pupil.centre, rim_landmarks(pupil, roll)
-    return points, iris, pupil
+    return points, iris or rough, pupil
+
+
+def _smallest_for_full_snap(shades: Shades) -> float:
+    """The iris diameter from which fitting ellipses is worth its millisecond. Infrared shows a pupil sooner."""
+    if not shades.grey:
+        return 56
+    return 16 if shades.iris - shades.pupil > 0.2 * shades.sclera else 30

@@ -9,34 +9,87 @@ from meleye.geometry.edges import Edge, Patch, Ring, fit_ring, search_ring
 
 _PATCH_RADIUS = 40  # an iris is thinned to between this radius and twice that, so the cost has a ceiling
 _PATCH_REACH = 1.8  # in iris radii
-DEBUG = {}
-P = dict(pt=(0.1,1.0), it=(1.0,6.0), pdoubt=0.7, idoubt=0.3, pstep=60, istep=40, share=0.7)
+_FINEST_STEP = 0.3  # pixels between the samples across an edge
+_DARK, _BRIGHT = 1, -1  # a pupil is bright when the lamp stands beside the lens
+_LARGE = 0.72  # of the iris's radius: a dark disc beyond this may be the iris itself
+_WHOLE = 0.88  # the support of a rim that is seen all around, as an iris's seldom is
 
 
-def snap_rims(picture: np.ndarray, points: np.ndarray, iris: Ellipse, pupil: Ellipse) -> tuple[Ellipse | None, Ellipse | None]:
+def snap_rims(
+    picture: np.ndarray, points: np.ndarray, iris: Ellipse, pupil: Ellipse
+) -> tuple[Ellipse | None, Ellipse | None]:
     """The iris and the pupil that the picture shows near the given ones; `None` for a rim without a clear edge.
 
     `points` are the eye's (29, 2) landmarks, whose lids say which parts of the rims to believe.
     """
-    DEBUG.clear()
-    rough_iris, rough_pupil = Ring.of(iris), Ring.of(pupil)
-    # On an unfamiliar camera the network misjudges the rims' sizes sooner than the eye's.
-    least = 0.19 * schema.eye_width(points)
-    rough_iris = rough_iris._replace(radius=max(rough_iris.radius, least))
-    patch = _cut_patch(picture, points, rough_iris)
+    outer, inner = _find_rims(picture, points[schema.OUTLINE], Ring.of(iris), Ring.of(pupil))
+    return outer.ring.ellipse() if outer else None, inner.ring.ellipse() if inner else None
+
+
+def _find_rims(picture: np.ndarray, outline: np.ndarray, iris: Ring, pupil: Ring) -> tuple[Edge | None, Edge | None]:
+    """Finds the clearest dark disc first, and then whether it is the pupil or the iris."""
+    patch = _cut_patch(picture, outline, iris)
     if patch is None:
         return None, None
-    pupil_edge = _find_pupil(patch, rough_pupil, rough_iris)
-    if pupil_edge:
-        found = pupil_edge.ring
-        rough_iris = Ring(rough_iris.centre + P['share']*(found.centre - rough_pupil.centre), rough_iris.radius, rough_iris.stretch + P['share']*(found.stretch-rough_iris.stretch))
-    iris_edge = _find_iris(patch, rough_iris)
-    if pupil_edge and pupil_edge.ring.radius > 0.85 * (iris_edge.ring if iris_edge else rough_iris).radius:
-        pupil_edge = None  # a dark iris's own rim
-    return iris_edge and iris_edge.ring.ellipse(), pupil_edge and pupil_edge.ring.ellipse()
+    disc = _find_pupil(patch, pupil, iris.radius, _DARK)
+    if disc and disc.ring.radius < _LARGE * iris.radius:
+        return _iris_around(disc, picture, outline, patch, iris), disc
+    if not disc or disc.support < _WHOLE:
+        disc = _find_iris(patch, iris, 0.75 * iris.radius)
+    if not disc:
+        return None, None
+    if disc.support >= _WHOLE:  # the network may have taken a wide pupil for the iris
+        outer = _iris_around(disc, picture, outline, patch, iris)
+        if outer and outer.outside > 1.1 * disc.outside:
+            return outer, disc
+    return disc, _pupil_within(disc.ring, patch, pupil, disc.ring.centre - iris.centre)
 
 
-def _cut_patch(picture: np.ndarray, points: np.ndarray, iris: Ring) -> Patch | None:
+def _iris_around(pupil: Edge, picture: np.ndarray, outline: np.ndarray, patch: Patch, rough: Ring) -> Edge | None:
+    """A pupil that is seen whole tells how an iris between the lids is placed and foreshortened."""
+    centre, radius = (rough.centre + pupil.ring.centre) / 2, pupil.ring.radius
+    # On an unfamiliar camera the network may draw the whole eye too small around the pupil.
+    growth = max(1.0, 2 * radius / rough.radius)
+    expected = Ring(centre, growth * rough.radius, 0.7 * pupil.support**4 * pupil.ring.stretch)
+    if growth > 1.1:
+        middle = (centre.real, centre.imag)
+        patch = _cut_patch(picture, middle + growth * (outline - middle), expected) or patch
+    patch = patch.without(pupil.ring._replace(radius=radius + 0.12 * expected.radius))
+    return _find_iris(patch, expected, max(1.25 * radius, 0.75 * rough.radius))
+
+
+def _pupil_within(iris: Ring, patch: Patch, rough: Ring, shift: complex) -> Edge | None:
+    """A second look: for a bright pupil, or a dark one that the network misplaced by `shift` along with the iris."""
+    expected = Ring(rough.centre + shift, rough.radius, iris.stretch)
+    for sign in (_DARK, _BRIGHT) if abs(shift) > 0.1 * iris.radius else (_BRIGHT,):
+        edge = _find_pupil(patch, expected, iris.radius, sign)
+        if edge and edge.ring.radius < _LARGE * iris.radius:
+            return edge
+    return None
+
+
+def _find_pupil(patch: Patch, expected: Ring, iris_radius: float, sign: int) -> Edge | None:
+    # A bright pupil has a softer edge, and a small one would be a glint.
+    least, step = (0.14, 1 / 70) if sign == _DARK else (0.24, 1 / 50)
+    least, step = max(least * iris_radius, 2), max(step * iris_radius, _FINEST_STEP)
+    expected = expected._replace(radius=max(expected.radius, 0.2 * iris_radius))
+    ring = search_ring(patch, expected, (least, 0.8 * iris_radius), iris_radius / 40, doubt=0.7, sign=sign)
+    edge = fit_ring(patch, ring, expected, trust=(0.1, 2), step=step, sign=sign)
+    if edge is None or edge.ring.radius < least or edge.support < 0.45:
+        return None
+    # The shading of a dark iris can pass for a faint pupil, but not for one that is round all the way.
+    agreement, contrast = edge.support / edge.visible, sign * (edge.outside - edge.inside) / (patch.levels.max() + 1)
+    return edge if agreement > 0.65 and contrast > (0.04 if agreement > 0.85 else 0.08) else None
+
+
+def _find_iris(patch: Patch, expected: Ring, least: float) -> Edge | None:
+    step = expected.radius / 40
+    ring = search_ring(patch, expected, (least, 1.55 * expected.radius), step, doubt=0.3)
+    edge = fit_ring(patch, ring, expected, trust=(0.25, 4), step=max(step, _FINEST_STEP))
+    return edge if edge and edge.support > 0.12 else None
+
+
+def _cut_patch(picture: np.ndarray, outline: np.ndarray, iris: Ring) -> Patch | None:
     """The iris's surroundings without their glints. Red shows a pupil best, as it is nearest to infrared."""
     step, reach = max(1, int(iris.radius / _PATCH_RADIUS)), _PATCH_REACH * iris.radius
     left, top = max(0, int(iris.centre.real - reach)), max(0, int(iris.centre.imag - reach))
@@ -46,32 +99,13 @@ def _cut_patch(picture: np.ndarray, points: np.ndarray, iris: Ring) -> Patch | N
         return None
     levels = cv2.GaussianBlur(_without_glints(red, iris.radius / step).astype(np.float32), (3, 3), 0.6)
     opening = np.zeros(red.shape, np.uint8)
-    cv2.fillPoly(opening, [np.rint((points[schema.OUTLINE] - (left + 0.5, top + 0.5)) / step).astype(np.int32)], 1)
+    cv2.fillPoly(opening, [np.rint((outline - (left + 0.5, top + 0.5)) / step).astype(np.int32)], 1)
     return Patch(levels, opening, complex(left + 0.5, top + 0.5), step)
 
 
 def _without_glints(grey: np.ndarray, iris_radius: float) -> np.ndarray:
     """(h, w) uint8 `grey` with small bright spots painted over in the shade around them."""
-    behind = cv2.morphologyEx(grey, cv2.MORPH_OPEN, np.ones((int(0.3 * iris_radius) | 1,) * 2, np.uint8))
+    behind = cv2.morphologyEx(grey, cv2.MORPH_OPEN, np.ones((int(0.3 * iris_radius + 3) | 1,) * 2, np.uint8))
     darkest, brightest = cv2.minMaxLoc(behind)[:2]
     spots = cv2.compare(grey - behind, max(0.3 * (brightest - darkest), 4), cv2.CMP_GT)
     return cv2.copyTo(behind, cv2.dilate(spots, np.ones((int(0.07 * iris_radius) | 3,) * 2, np.uint8)), grey.copy())
-
-
-def _find_pupil(patch: Patch, pupil: Ring, iris: Ring) -> Edge | None:
-    """A dark pupil, or else the bright one that a lamp beside the lens gives."""
-    start = Ring(pupil.centre, max(pupil.radius, 0.15 * iris.radius), pupil.stretch)
-    for sign in (1, -1):
-        ring = search_ring(patch, start, (0.14 * iris.radius, 0.8 * iris.radius), iris.radius / 40, P['pdoubt'], sign)
-        edge = fit_ring(patch, ring, start, P['pt'], max(iris.radius / P['pstep'], 0.4), sign)
-        DEBUG[sign]=edge; DEBUG['range']=cv2.minMaxLoc(patch.levels)[:2]
-        if edge and sign * (edge.outside - edge.inside) > 0.05 * DEBUG['range'][1] and edge.support>0.4 and edge.support>0.7*edge.visible:
-            return edge
-    return None
-
-
-def _find_iris(patch: Patch, iris: Ring) -> Edge | None:
-    ring = search_ring(patch, iris, (0.75 * iris.radius, 1.55 * iris.radius), iris.radius / 40, P['idoubt'], 1)
-    edge = fit_ring(patch, ring, iris, P['it'], max(iris.radius / P['istep'], 0.4), 1)
-    DEBUG['iris']=edge
-    return edge if edge and edge.support > 0.15 else None

@@ -14,9 +14,7 @@ _LID_MARGIN = 0.04  # in iris radii: the lid's wet edge, and the doubt about whe
 _OUTLIER = 3.5  # deviations from the iris's shade at which a pixel is a glint or a lash
 
 
-def unwrap_iris(
-    grey: np.ndarray, iris: Ellipse, pupil: Ellipse, points: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def unwrap_iris(grey: np.ndarray, iris: Ellipse, pupil: Ellipse, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The (64, 512) uint8 strip, and a bool mask of that shape which is true on bare iris.
 
     Rows run from the pupil's rim out to the iris's. Columns go once around, clockwise in the picture, from the

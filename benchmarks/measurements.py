@@ -1,0 +1,131 @@
+"""The figures of docs/measurements.md: rims, refusals, gaze, pupil ratio across sizes, and time.
+
+python benchmarks/measurements.py $DATA [--model FILE]
+"""
+
+import argparse
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from meleye import Eye, EyeDetector, datasets
+from meleye.core import landmarks
+from meleye.evaluation import evaluate_eyes
+from meleye.evaluation.eye_scores import format_table
+from meleye.geometry.measure import measure
+from meleye.io.images import read_image
+
+# People in `london`, model-labelled from enlarged crops: irises in which no pupil can be made out, and light ones.
+DARK_IRISES = (5, 25, 34, 37, 42, 44, 61, 66, 82, 96, 99, 126, 135, 137)
+LIGHT_IRISES = (9, 11, 18, 39, 90, 92, 108, 120, 122, 124, 128, 139, 141, 143)
+SCALES = (0.25, 0.5, 1, 2, 4)
+
+
+def best_eye(detector: EyeDetector, picture: np.ndarray) -> Eye | None:
+    return next(iter(detector(picture)), None)
+
+
+def rims(detector: EyeDetector, val: Path) -> None:
+    table = {}
+    for name in ("nir_headset", "nir_itmo", "close_ups", "london"):
+        images = datasets.load(val / name)
+        evaluation = evaluate_eyes(images, [detector(image.path) for image in images])
+        scores = evaluation.scores()
+        eyes = [match.eye for match in evaluation.matches if match.eye]
+        table[name] = {column: scores[column] for column in ("centre", "pupil_size", "iris_size") if column in scores}
+        table[name]["pupil given"] = 100 * np.mean([eye.pupil is not None for eye in eyes])
+        table[name]["iris given"] = 100 * np.mean([eye.iris is not None for eye in eyes])
+    print(format_table("rims, %", table))
+
+
+def refusals(detector: EyeDetector, val: Path) -> None:
+    london = {int(image.path.stem.split("_")[2]): image for image in datasets.load(val / "london")}
+    shut = [image for image in datasets.load(val / "nir_mrl") if image.eyes[0].open is False]
+    groups = {
+        "nir_mrl, shut": [image.path for image in shut],
+        "london, dark irises": [london[person].path for person in DARK_IRISES],
+        "london, light irises": [london[person].path for person in LIGHT_IRISES],
+        "london, lenses that pass 15%": [behind_lenses(image, 0.15) for image in london.values()],
+        "london, black patches": [behind_lenses(image, 0.0) for image in london.values()],
+    }
+    for name, pictures in groups.items():
+        eyes = [eye for picture in pictures for eye in detector(picture)]
+        irises, pupils = (sum(getattr(eye, rim) is not None for eye in eyes) for rim in ("iris", "pupil"))
+        print(f"{name}: {len(pictures)} pictures, {len(eyes)} eyes, {irises} irises, {pupils} pupils")
+
+
+def behind_lenses(image: datasets.LabelledImage, passed: float) -> np.ndarray:
+    picture = read_image(image.path)
+    lenses = np.zeros(picture.shape[:2], np.uint8)
+    for eye in image.eyes:
+        width = eye.box[2] - eye.box[0]
+        cv2.ellipse(lenses, (((eye.box[:2] + eye.box[2:]) / 2).tolist(), (1.5 * width, 1.1 * width), 0), 1, -1)
+    picture = picture.copy()
+    picture[lenses > 0] = passed * picture[lenses > 0]
+    return picture
+
+
+def gaze(detector: EyeDetector) -> None:
+    table = {}
+    for light, infrared in (("infrared", True), ("colour", False)):
+        errors = []
+        for image in datasets.synthetic_eyes(100, seed=1, infrared=infrared, closure=0):
+            if (eye := best_eye(detector, image.pixels)) and eye.gaze:
+                errors.append(np.abs([eye.gaze.yaw - image.scene.yaw, eye.gaze.pitch - image.scene.pitch]))
+        yaw, pitch = np.median(errors, axis=0)
+        both = np.percentile(np.linalg.norm(errors, axis=1), (50, 90))
+        table[light] = {"eyes of 100": len(errors), "yaw": yaw, "pitch": pitch, "both": both[0], "both, p90": both[1]}
+    print(format_table("gaze error, degrees", table))
+
+
+def sizes(detector: EyeDetector, val: Path) -> None:
+    """Rendered eyes are compared with the truth, real ones with their own ratio at the original size."""
+    scenes = [image.scene for image in datasets.synthetic_eyes(24, 2, width=240, centre=None, infrared=True, closure=0)]
+    real = [read_image(image.path) for image in datasets.load(val / "nir_headset")[::5]]
+    ratios = [(eye := best_eye(detector, picture)) and eye.pupil_ratio for picture in real]
+    table = {}
+    for scale in SCALES:
+        size, how = (round(320 * scale), round(240 * scale)), cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
+        drawn = [(datasets.render_eye(replace(s, size=size, width=240 * scale)).pixels, s.dilation) for s in scenes]
+        resized = [(cv2.resize(p, None, None, scale, scale, how), r) for p, r in zip(real, ratios, strict=True) if r]
+        row = table[f"×{scale}"] = {}
+        for name, cases in (("rendered", drawn), ("headset", resized)):
+            found = [(best_eye(detector, picture), ratio) for picture, ratio in cases]
+            errors = [abs(eye.pupil_ratio / ratio - 1) for eye, ratio in found if eye and eye.pupil_ratio]
+            row |= {f"{name}: given": 100 * len(errors) / len(cases), f"{name}: error": 100 * np.median(errors)}
+    print(format_table("pupil ratio, %", table))
+
+
+def speed() -> None:
+    for width, infrared in ((30, False), (60, False), (60, True), (240, True), (2400, True)):
+        scene = datasets.EyeScene(
+            size=(width * 4 // 3, width), width=width, infrared=infrared, iris_colour=(50, 35, 25)
+        )
+        image = datasets.render_eye(scene)
+        points, times = landmarks.renumber(image.eyes[0].landmarks, scene.side), []
+        for _ in range(100):
+            start = time.process_time()
+            measure(image.pixels, points, scene.side, True)
+            times.append(time.process_time() - start)
+        print(f"an eye {width} px wide, {'infrared' if infrared else 'dark iris'}: {1000 * np.median(times):.2f} ms")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--model")
+    args = parser.parse_args()
+    cv2.setNumThreads(1)
+    detector, val = EyeDetector(args.model), args.data / "corpus/eyes/val"
+    rims(detector, val)
+    refusals(detector, val)
+    gaze(detector)
+    sizes(detector, val)
+    speed()
+
+
+if __name__ == "__main__":
+    main()

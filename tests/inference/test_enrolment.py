@@ -1,0 +1,143 @@
+import pickle
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from meleye import EyeDetector, InputError, IrisEnroller
+from meleye.core import landmarks
+from meleye.datasets import EyeScene, render_eye
+from meleye.inference.sighting import Sighting, describe
+
+SCENE = EyeScene(size=(400, 300), width=280, closure=-0.1)
+ENROLLER = IrisEnroller()
+
+
+def sample(paint=None, **changes):
+    """The network is left out: its place is taken by the rendered landmarks."""
+    image = render_eye(replace(SCENE, **changes))
+    label = image.eyes[0]
+    if paint:
+        paint(image.pixels)
+    points = np.nan_to_num(landmarks.renumber(label.landmarks, label.side))
+    sighting = Sighting(label.box, 1.0, float(label.side == "left"), float(label.glasses), points)
+    return ENROLLER.sample(image.pixels, describe(image.pixels, sighting))
+
+
+def likeness(first, second):
+    """The correlation of the strips where both show iris, less the shading that all irises share."""
+    both = first.mask & second.mask
+    a, b = (np.ma.masked_array(one.unwrapped, ~both, float) for one in (first, second))
+    return np.corrcoef(*((strip - strip.mean(1, keepdims=True)).compressed() for strip in (a, b)))[0, 1]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"dilation": 0.25},
+        {"dilation": 0.65},
+        {"size": (240, 180), "width": 170},
+        {"size": (1200, 900), "width": 840},
+        {"roll": 25},
+        {"roll": -25, "dilation": 0.55, "width": 230},
+        {"yaw": 20},
+    ],
+    ids=str,
+)
+def test_one_iris_unwraps_alike_and_another_does_not(changes):
+    reference = sample(seed=1)
+    assert likeness(reference, sample(**changes)) > 0.8
+    assert likeness(reference, sample(person=1, **changes)) < 0.3
+
+
+def test_the_strip_starts_along_the_axis_and_turns_clockwise():
+    x, y = np.rint(sample().eye.iris.centre).astype(int).tolist()
+    marked = sample(lambda pixels: cv2.circle(pixels, (x + 35, y + 35), 2, (255, 255, 255), -1), glints=0)
+    row, column = np.argwhere(marked.unwrapped > 240).mean(0)
+    iris, pupil = marked.eye.iris.diameter / 2, marked.eye.pupil.diameter / 2
+    assert marked.unwrapped.shape == marked.mask.shape == (64, 512)
+    assert (row, column) == pytest.approx((64 * (35 * 2**0.5 - pupil) / (iris - pupil), 512 / 8), abs=2)
+
+
+@pytest.mark.parametrize("changes", [{"glints": 8, "dilation": 0.22}, {"closure": 0.2}, {"centre": (30, 150)}], ids=str)
+def test_the_mask_leaves_only_iris(changes):
+    result = sample(**changes)
+    bare = result.unwrapped[result.mask]
+    assert 0.4 < result.mask.mean() < 0.95
+    assert np.mean(np.abs(bare / np.median(bare) - 1) > 0.5) < 0.002
+
+
+def test_the_usable_share_is_the_area_that_the_lids_leave():
+    image = render_eye(replace(SCENE, closure=0.2))
+    points = np.rint(image.eyes[0].landmarks).astype(np.int32)
+    ring, opening = np.zeros((2, 300, 400), np.uint8)
+    for rim, level in ((landmarks.IRIS_RIM, 1), (landmarks.PUPIL_RIM, 0)):
+        cv2.ellipse(ring, cv2.fitEllipse(points[rim]), level, -1)
+    cv2.fillPoly(opening, [points[landmarks.OUTLINE]], 1)
+    assert sample(closure=0.2).quality.usable_share == pytest.approx((ring & opening).sum() / ring.sum(), abs=0.08)
+
+
+@pytest.mark.parametrize("blur", [1.5, 2.5])
+def test_sharpness_is_the_transfer_function_of_the_blur(blur):
+    quality = sample(blur=blur).quality
+    millimetres = blur * 11.7 / quality.iris_diameter
+    assert quality.sharpness == pytest.approx(np.exp(-2 * (np.pi * millimetres) ** 2), abs=0.08)
+
+
+def test_the_other_figures_are_those_drawn():
+    quality = sample(yaw=30, dilation=0.5, glints=0).quality
+    assert (quality.off_axis, 100 * quality.dilation) == pytest.approx((30, 50), abs=2)
+    margins, radius = quality.margins, quality.iris_diameter / 2
+    assert (margins.left + margins.right + 2, margins.top + margins.bottom + 2) == pytest.approx(
+        (400 / radius, 300 / radius)
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "reasons"),
+    [
+        ({}, []),
+        ({"glasses": True}, ["take off glasses"]),
+        ({"closure": 0.3}, ["open wider"]),
+        ({"closure": 1}, ["open the eye"]),
+        ({"width": 120}, ["move closer"]),
+        ({"centre": (62, 150)}, ["centre the eye in the picture, or move back"]),
+        ({"yaw": -32}, ["look at the camera"]),
+        ({"blur": 3.5}, ["hold still, and check the focus"]),
+        ({"dilation": 0.76, "closure": -0.3}, ["brighten the room, to narrow the pupil"]),
+        ({"dilation": 0.17, "glints": 0}, ["dim the room, to widen the pupil"]),
+        ({"infrared": False, "iris_colour": (18, 14, 14)}, ["use infrared or brighter light, and check the focus"]),
+        ({"paint": lambda pixels: pixels.fill(90)}, ["uncover the eye, and light it evenly"]),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_each_fault_gets_its_own_advice(changes, reasons):
+    result = sample(**changes)
+    assert result.reasons == reasons
+    assert result.accepted == (not reasons)
+
+
+def test_the_iris_crop_has_the_standard_margins_even_past_the_edge():
+    result = sample(centre=(62, 150), glints=0)
+    height, width = result.iris_crop.shape[:2]
+    assert (width, height) == pytest.approx(np.array([1.6, 1.2]) * result.eye.iris.diameter, abs=1)
+    rows, columns = np.nonzero(result.iris_crop[40:-40, 60:-60, 0] < 35)
+    assert (columns.mean() + 60.5, rows.mean() + 40.5) == pytest.approx((width / 2, height / 2), abs=1)
+    assert not result.iris_crop[:, :20].any()
+
+
+def test_saving_refuses_to_replace_and_then_writes_nothing(tmp_path):
+    (tmp_path / "a_mask.png").write_text("mine")
+    with pytest.raises(InputError, match=r"a_mask\.png"):
+        sample().save(tmp_path / "a")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_the_whole_way_from_a_picture_in_either_channel_order():
+    picture = render_eye(replace(SCENE, infrared=False, iris_colour=(134, 100, 58))).pixels
+    [rgb] = pickle.loads(pickle.dumps(ENROLLER))(picture)
+    [bgr] = IrisEnroller(EyeDetector(channel_order="bgr"))(picture[..., ::-1])
+    assert rgb.quality.dilation == pytest.approx(0.4, rel=0.05)
+    assert (rgb.unwrapped == bgr.unwrapped).all()
+    assert ENROLLER(np.zeros((50, 50), np.uint8)) == []
