@@ -72,7 +72,7 @@ def train(
 
     labels = {"labels": survey.fingerprint(images), "validation_labels": survey.fingerprint(validation)}
     with run_folder.claim(folder, asdict(plan) | labels):
-        tell(f"{plan.model}, recipe {plan.recipe}: {plan.epochs} epochs of {plan.steps_per_epoch} steps.")
+        tell(f"model: {plan.model}, recipe: {plan.recipe}, epochs: {plan.epochs}, steps each: {plan.steps_per_epoch}")
         _fit(plan, images, validation, folder, strategy)
         best, litert = folder / run_folder.MODEL, folder / run_folder.LITERT
         if not litert.exists():
