@@ -58,7 +58,9 @@ class ConvNorm(keras.layers.Layer):
         else:
             gain = self.gamma * ops.rsqrt(self.variance + _EPSILON)
             kernel = self.kernel * (gain if self.filters else gain[:, None])
-            x = tf.nn.bias_add(self._convolve(x, kernel), self.beta - self.mean * gain)
+            x, shift = self._convolve(x, kernel), self.beta - self.mean * gain
+            # With oneDNN, TensorFlow's graph optimiser fails on a depthwise convolution, BiasAdd and a skip's Add.
+            x = tf.nn.bias_add(x, shift) if self.filters or self.activation else x + shift
         return keras.activations.get(_ACTIVATIONS.get(self.activation or "", self.activation))(x)
 
     def _convolve(self, x: Any, kernel: Any) -> Any:
