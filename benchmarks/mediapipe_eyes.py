@@ -44,6 +44,8 @@ if __name__ == "__main__":
                 picture = cv2.cvtColor(cv2.imread(str(path)), cv2.COLOR_BGR2RGB)
                 height, width = picture.shape[:2]
                 faces = face_mesh.process(picture).multi_face_landmarks or []
-                meshes = [np.array([complex(p.x * width, p.y * height) for p in face.landmark]) for face in faces]
+                meshes = [
+                    np.array([complex(p.x * width + 0.5, p.y * height + 0.5) for p in face.landmark]) for face in faces
+                ]
                 eyes = [eye(mesh, side) for mesh in meshes for side in EYES]
                 print(json.dumps({"image": str(path), "eyes": eyes}), file=lines)
