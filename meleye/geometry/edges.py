@@ -64,8 +64,9 @@ class Edge(NamedTuple):
     ring: Ring
     inside: float  # grey levels next to it
     outside: float
-    support: float  # the share of the whole ring on which the edge was found
-    visible: float  # the share that lies between the lids
+    support: float  # the share of the ring that lies between the lids and on the edge
+    agreement: float  # that, as a share of the part between the lids
+    whole: bool  # the edge runs all around, wherever the lids are said to be
 
 
 class Patch(NamedTuple):
@@ -155,10 +156,11 @@ def fit_ring(
         ring = Ring(ring.centre + complex(x, y), radius, (ring.stretch * ring.radius + complex(along, across)) / radius)
         if abs(ring.stretch) > _FLATTEST:
             return None
-    found = seen & (np.abs(misses) < 1.5) & (strength > 0.4)
+    found = (np.abs(misses) < 1.5) & (strength > 0.4)
+    count, whole = np.count_nonzero(found & seen), bool(found.mean() > 0.85)
     depth = min(7, round(0.6 * ring.radius / step))
     inside, outside = _middle(levels[seen, _ON - depth]), _middle(levels[seen, _ON + 7])
-    return Edge(ring, inside, outside, np.count_nonzero(found) / len(_RAYS), np.count_nonzero(seen) / len(_RAYS))
+    return Edge(ring, inside, outside, count / len(_RAYS), count / np.count_nonzero(seen), whole)
 
 
 def _middle(values: np.ndarray) -> float:

@@ -14,7 +14,7 @@ from meleye.geometry.rims import snap_rims
 from meleye.geometry.small_rims import snap_small_rims
 
 _PUPIL = [schema.PUPIL_CENTRE, *schema.PUPIL_RIM]
-_SMALLEST_SNAPPED = 20  # an iris's diameter in pixels
+_SMALLEST_SNAPPED = 22  # an iris's diameter in pixels
 # As shares of the skin's brightness: the white of an eye behind dark glasses, and its least lead over the iris.
 _DARK_GLASSES, _LEAST_CONTRAST = 0.3, 0.05
 
@@ -74,4 +74,4 @@ def _smallest_for_full_snap(shades: Shades) -> float:
     """The iris diameter from which fitting ellipses is worth its millisecond. Infrared shows a pupil sooner."""
     if not shades.grey:
         return 56
-    return 16 if shades.iris - shades.pupil > 0.2 * shades.sclera else 30
+    return _SMALLEST_SNAPPED if shades.iris - shades.pupil > 0.2 * shades.sclera else 30

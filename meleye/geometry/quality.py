@@ -76,12 +76,13 @@ def advise(eye: Eye, quality: IrisQuality, min_diameter: float = MIN_DIAMETER) -
     if quality.iris_diameter is None or quality.margins is None:
         return reasons or ["uncover the eye, and light it evenly"]
     too_small = quality.iris_diameter < min_diameter
+    looks_away = quality.off_axis is not None and quality.off_axis > 30
     checks = {
         "move closer": too_small,
         "centre the eye in the picture, or move back": quality.margins.adequacy < 0.8,
         "use infrared or brighter light, and check the focus": eye.pupil is None and not too_small,
-        "look at the camera": quality.off_axis is not None and quality.off_axis > 25,
-        "open wider": quality.usable_share is not None and quality.usable_share < 0.7,
+        "look at the camera": looks_away,
+        "open wider": quality.usable_share is not None and quality.usable_share < 0.7 and not looks_away,
         "hold still, and check the focus": quality.sharpness is not None and quality.sharpness < 0.5 and not too_small,
         "brighten the room, to narrow the pupil": quality.dilation is not None and quality.dilation > 0.7,
         "dim the room, to widen the pupil": quality.dilation is not None and quality.dilation < 0.2,

@@ -11,8 +11,8 @@ _PATCH_RADIUS = 40  # an iris is thinned to between this radius and twice that, 
 _PATCH_REACH = 1.8  # in iris radii
 _FINEST_STEP = 0.3  # pixels between the samples across an edge
 _DARK, _BRIGHT = 1, -1  # a pupil is bright when the lamp stands beside the lens
-_LARGE = 0.72  # of the iris's radius: a dark disc beyond this may be the iris itself
-_WHOLE = 0.88  # the support of a rim that is seen all around, as an iris's seldom is
+# A pupil's radius over its iris's: the usual, and that beyond which a dark disc may be the iris itself.
+_USUAL, _LARGE = 0.42, 0.72
 
 
 def snap_rims(
@@ -32,30 +32,40 @@ def _find_rims(picture: np.ndarray, outline: np.ndarray, iris: Ring, pupil: Ring
     if patch is None:
         return None, None
     disc = _find_pupil(patch, pupil, iris.radius, _DARK)
-    if disc and disc.ring.radius < _LARGE * iris.radius:
-        return _iris_around(disc, picture, outline, patch, iris), disc
-    if not disc or disc.support < _WHOLE:
-        disc = _find_iris(patch, iris, 0.75 * iris.radius)
+    if disc:
+        outer = _iris_around(disc, picture, outline, patch, iris)
+        if outer or disc.ring.radius < _LARGE * iris.radius:
+            return outer, disc
+    disc = _find_iris(patch, iris, 0.75 * iris.radius)
     if not disc:
         return None, None
-    if disc.support >= _WHOLE:  # the network may have taken a wide pupil for the iris
-        outer = _iris_around(disc, picture, outline, patch, iris)
-        if outer and outer.outside > 1.1 * disc.outside:
-            return outer, disc
+    if disc.whole and (outer := _iris_around(disc, picture, outline, patch, iris)):
+        return outer, disc  # the network took the pupil for the iris
     return disc, _pupil_within(disc.ring, patch, pupil, disc.ring.centre - iris.centre)
 
 
-def _iris_around(pupil: Edge, picture: np.ndarray, outline: np.ndarray, patch: Patch, rough: Ring) -> Edge | None:
-    """A pupil that is seen whole tells how an iris between the lids is placed and foreshortened."""
-    centre, radius = (rough.centre + pupil.ring.centre) / 2, pupil.ring.radius
+def _iris_around(disc: Edge, picture: np.ndarray, outline: np.ndarray, patch: Patch, rough: Ring) -> Edge | None:
+    """The rim around a dark disc. If the disc is a large one, only a rim that proves it to be a pupil counts."""
+    centre, radius = (rough.centre + disc.ring.centre) / 2, disc.ring.radius
+    stretch = 0.8 * disc.agreement**4 * disc.ring.stretch  # a clear pupil shows how the iris is foreshortened
+    blind = disc.ring._replace(radius=radius + 0.12 * max(rough.radius, radius))
+    share = radius / rough.radius
+    near = None
+    if share < 1:
+        least = max(1.2 * radius, 0.75 * rough.radius)
+        near = _find_iris(patch.without(blind), Ring(centre, rough.radius, stretch), least)
+    if near and (share < 0.45 or (near.outside > 1.15 * near.inside and near.support > 0.2)):
+        return near
+
     # On an unfamiliar camera the network may draw the whole eye too small around the pupil.
-    growth = max(1.0, 2 * radius / rough.radius)
-    expected = Ring(centre, growth * rough.radius, 0.7 * pupil.support**4 * pupil.ring.stretch)
-    if growth > 1.1:
-        middle = (centre.real, centre.imag)
-        patch = _cut_patch(picture, middle + growth * (outline - middle), expected) or patch
-    patch = patch.without(pupil.ring._replace(radius=radius + 0.12 * expected.radius))
-    return _find_iris(patch, expected, max(1.25 * radius, 0.75 * rough.radius))
+    growth = share / _USUAL
+    if growth > 1 and (share < _LARGE or disc.whole):
+        grown, middle = Ring(centre, growth * rough.radius, stretch), (centre.real, centre.imag)
+        patch = _cut_patch(picture, middle + growth * (outline - middle), grown) or patch
+        far = _find_iris(patch.without(blind), grown, 1.3 * radius)
+        if far and far.outside > 1.1 * disc.outside and not (near and near.support >= far.support):
+            return far
+    return near if share < _LARGE else None
 
 
 def _pupil_within(iris: Ring, patch: Patch, rough: Ring, shift: complex) -> Edge | None:
@@ -78,15 +88,15 @@ def _find_pupil(patch: Patch, expected: Ring, iris_radius: float, sign: int) -> 
     if edge is None or edge.ring.radius < least or edge.support < 0.45:
         return None
     # The shading of a dark iris can pass for a faint pupil, but not for one that is round all the way.
-    agreement, contrast = edge.support / edge.visible, sign * (edge.outside - edge.inside) / (patch.levels.max() + 1)
-    return edge if agreement > 0.65 and contrast > (0.04 if agreement > 0.85 else 0.08) else None
+    contrast = sign * (edge.outside - edge.inside) / (patch.levels.max() + 1)
+    return edge if edge.agreement > 0.65 and contrast > (0.04 if edge.agreement > 0.85 else 0.08) else None
 
 
 def _find_iris(patch: Patch, expected: Ring, least: float) -> Edge | None:
     step = expected.radius / 40
     ring = search_ring(patch, expected, (least, 1.55 * expected.radius), step, doubt=0.3)
     edge = fit_ring(patch, ring, expected, trust=(0.25, 4), step=max(step, _FINEST_STEP))
-    return edge if edge and edge.support > 0.12 else None
+    return edge if edge and edge.support > 0.12 and edge.outside > 1.04 * edge.inside else None
 
 
 def _cut_patch(picture: np.ndarray, outline: np.ndarray, iris: Ring) -> Patch | None:

@@ -27,8 +27,8 @@ def _slope_filter() -> np.ndarray:
     return (weights - np.diag(weights.sum(0))).astype(np.float32)
 
 
-def _circle_fit(belief: list[float]) -> np.ndarray:
-    """(3 + 7, 7) weights that turn the edges' distances into a circle's x, y and radius, and each edge's miss."""
+def _circle_fit(belief: np.ndarray) -> np.ndarray:
+    """(3 + n, 7) weights that turn the edges' distances into a circle's x, y, radius, and its n believed edges' misses."""
     basis = np.column_stack([np.cos(_DIRECTIONS), np.sin(_DIRECTIONS), np.ones(7)])
     weighted = basis.T * belief
     fit = np.linalg.solve(weighted @ basis + np.diag([0, 0.15, 0]), weighted)  # in doubt, y stays
@@ -38,7 +38,9 @@ def _circle_fit(belief: list[float]) -> np.ndarray:
 _SLOPE = _slope_filter()
 _NEAR_PUPIL, _NEAR_IRIS = np.abs(_RADII - 0.42) < 0.29, np.exp(-0.5 * ((_RADII - 1) / 0.13) ** 2) * (_RADII > 0.74)
 _MOMENTS = np.column_stack([_NEAR_PUPIL, _NEAR_IRIS, _NEAR_PUPIL * _RADII, _NEAR_IRIS * _RADII])
-_PUPIL_FIT, _IRIS_FIT = _circle_fit([0.5, 1, 1, 1, 1, 1, 0.5]), _circle_fit([0, 1, 0.5, 0, 0.5, 1, 0])
+_IRIS_FITS = _circle_fit(np.array([0, 1, 0.5, 0, 0.5, 1, 0]))[None]
+# Each leaves out one direction, in which a glint may lie on the rim.
+_PUPIL_FITS = np.array([_circle_fit(kept * [0.5, 1, 1, 1, 1, 1, 0.5]) for kept in 1 - np.eye(7)])
 
 
 def snap_small_rims(
@@ -59,7 +61,7 @@ def snap_small_rims(
     levels = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c)).reshape(len(_DIRECTIONS), -1)
     # Whatever lies inside a ray's darkest place is pupil too, or a glint on it.
     core = levels[:, :_CORE]
-    np.copyto(core, core.min(1, keepdims=True), where=_STEPS < core.argmin(1, keepdims=True))
+    np.copyto(core, core.min(1, keepdims=True), where=core.argmin(1, keepdims=True) > _STEPS)
     # High powers of the slope pick out each ray's steepest place, to a fraction of a step.
     moments = (np.square(np.square(np.maximum(levels @ _SLOPE, 1e-3))) @ _MOMENTS).T
     pupil_edges, iris_edges = moments[2:] / moments[:2]
@@ -67,13 +69,13 @@ def snap_small_rims(
     # The iris must show on both flanks, and the pupil in all but two directions.
     iris_step, pupil_step = min(iris_steps[1], iris_steps[5]) ** 0.25, sorted(pupil_steps)[2] ** 0.25
     return (
-        _circle(_IRIS_FIT @ iris_edges, centre, axis, 0.06) if iris_step > 0.1 * white else None,
-        _circle(_PUPIL_FIT @ pupil_edges, centre, axis, 0.08) if pupil_step > 0.125 * white else None,
+        _circle(_IRIS_FITS @ iris_edges, centre, axis) if iris_step > 0.1 * white else None,
+        _circle(_PUPIL_FITS @ pupil_edges, centre, axis) if pupil_step > 0.125 * white else None,
     )
 
 
-def _circle(fit: np.ndarray, centre: complex, axis: complex, tolerance: float) -> Ellipse | None:
-    """The circle that `fit` gives in iris radii along `axis`, unless an edge lies further from it than `tolerance`."""
-    x, y, radius, *misses = fit.tolist()
+def _circle(fits: np.ndarray, centre: complex, axis: complex) -> Ellipse | None:
+    """The best of `fits`, which are in iris radii along `axis`, unless its edges lie on no circle."""
+    miss, x, y, radius = min((max(map(abs, fit[3:])), *fit[:3]) for fit in fits.tolist())
     middle, diameter = centre + axis * complex(x, y), 2 * radius * abs(axis)
-    return Ellipse((middle.real, middle.imag), diameter, diameter, 0.0) if max(map(abs, misses)) < tolerance else None
+    return Ellipse((middle.real, middle.imag), diameter, diameter, 0.0) if miss < 0.06 else None
