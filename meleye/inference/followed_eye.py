@@ -1,14 +1,14 @@
 """One eye, followed from frame to frame."""
 
 import math
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from meleye.core import landmarks
 from meleye.inference.eye_detector import EyeDetector
-from meleye.inference.lid_watch import LidWatch
+from meleye.inference.lid_watch import LidWatch, TrackedSighting
+from meleye.inference.rim_watch import RimWatch
 from meleye.inference.sighting import Sighting, logit, sigmoid
 from meleye.inference.smoothing import OneEuro
 
@@ -23,22 +23,12 @@ _WIDTH_GAIN_OPEN, _WIDTH_GAIN_SHUT = 0.3, 0.03
 _SAME_SURROUNDINGS = 0.7  # correlation
 
 
-@dataclass(eq=False, slots=True, kw_only=True)
-class TrackedSighting(Sighting):
-    """Over time, more is known about the lid than one frame shows."""
-
-    open_over_time: float
-
-    @property
-    def open(self) -> float:
-        return self.open_over_time
-
-
 class FollowedEye:
     """What is remembered of one eye. `latest` is how it is reported, and is `None` while it is out of view."""
 
-    def __init__(self, id: int, picture: np.ndarray, sighting: Sighting, seconds: float) -> None:
+    def __init__(self, id: int, picture: np.ndarray, sighting: Sighting, seconds: float, every_frame: bool) -> None:
         self.id = id
+        self.rims = RimWatch(every_frame)
         self.latest: TrackedSighting | None = None
         self.window = sighting  # where the next zoomed pass looks
         self.seen_at = self.confirmed_at = seconds
@@ -65,13 +55,13 @@ class FollowedEye:
     def move(self, found: Sighting, seconds: float) -> None:
         """A look at the whole frame has found the eye again, perhaps elsewhere or at another size."""
         self.window, self.confirmed_at = found, seconds
-        self._smooth = OneEuro(found.points)
+        self._start_afresh(found)
 
     def see(self, picture: np.ndarray, seen: Sighting, seconds: float) -> None:
         """Take in this frame's sighting."""
         elapsed, width = max(seconds - self.seen_at, 1e-3), self.window.width
         if self._jumped(seen):
-            self._smooth = OneEuro(seen.points)
+            self._start_afresh(seen)
         is_open = self._lid(seen.points, elapsed)
         self._vote(seen, is_open, elapsed)
         points = self._smooth(seen.points, elapsed, max(width, 1))
@@ -94,6 +84,10 @@ class FollowedEye:
         points[landmarks.UPPER_LID] = points[landmarks.LOWER_LID]
         self._lid.open = False
         self.latest = TrackedSighting(last.box.copy(), 0.0, last.left, last.glasses, points, open_over_time=0.25)
+
+    def _start_afresh(self, seen: Sighting) -> None:
+        self._smooth = OneEuro(seen.points)
+        self.rims.forget()
 
     def _jumped(self, seen: Sighting) -> bool:
         return math.dist(seen.centre, self.window.centre) > _JUMP * self.window.width

@@ -1,11 +1,12 @@
 """Whether a lid covers half the pupil, judged from how the same eye looked a moment ago."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from meleye.core import landmarks
-from meleye.inference.sighting import sigmoid
+from meleye.inference.sighting import Sighting, sigmoid
 
 # Lengths are in eye widths.
 _SHUT_GAP = 0.15  # between the lids. Below it, a pupil that the network places there is a guess.
@@ -15,6 +16,17 @@ _SPREAD = 0.025
 _PUPIL_MEMORY, _GAP_MEMORY = 0.3, 10.0  # seconds
 _UPPER = [landmarks.INNER_CORNER, *landmarks.UPPER_LID, landmarks.OUTER_CORNER]
 _LOWER = [landmarks.INNER_CORNER, *landmarks.LOWER_LID, landmarks.OUTER_CORNER]
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class TrackedSighting(Sighting):
+    """Over time, more is known about the lid than one frame shows."""
+
+    open_over_time: float
+
+    @property
+    def open(self) -> float:
+        return self.open_over_time
 
 
 class LidWatch:
@@ -30,7 +42,7 @@ class LidWatch:
 
     def __call__(self, points: np.ndarray, elapsed: float) -> float:
         """The probability that the eye is open, from unsmoothed (29, 2) points `elapsed` seconds after the last."""
-        gap, lid, pupil = _heights(points)
+        gap, lid, pupil = lid_heights(points)
         earlier = pupil if self._pupil is None else self._pupil
         shut_gap = _SHUT_GAP
         if self._usual_gap is not None:
@@ -47,8 +59,8 @@ def _towards(old: float, new: float, time_constants: float) -> float:
     return new + (old - new) * math.exp(-time_constants)
 
 
-def _heights(points: np.ndarray) -> tuple[float, float, float]:
-    """Above the lower lid: the upper lid in the eye's middle, the upper lid over the pupil, and the pupil's centre."""
+def lid_heights(points: np.ndarray) -> tuple[float, float, float]:
+    """In eye widths above the lower lid: the upper lid's middle, the upper lid over the pupil, the pupil's centre."""
     places = np.ascontiguousarray(points, float).view(complex).ravel().tolist()
     first = places[landmarks.INNER_CORNER]
     axis = places[landmarks.OUTER_CORNER] - first or 1

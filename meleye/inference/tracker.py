@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from meleye.core import landmarks
 from meleye.core.errors import InputError
 from meleye.core.results import Eye, Eyes
+from meleye.inference import pairs
 from meleye.inference.eye_detector import THRESHOLD, EyeDetector
 from meleye.inference.followed_eye import FollowedEye
-from meleye.inference.sighting import Sighting, describe, suppress
+from meleye.inference.sighting import Sighting
 from meleye.io.images import Source, as_picture
 
 # Seconds between looks at the whole frame: while every eye has its partner, and while one is missing.
@@ -33,13 +33,21 @@ class EyeTracker:
         model, threshold, channel_order: as for `EyeDetector`.
         mirrored: the frames are mirror images, as a selfie camera shows them. Sides and gaze are then still the
             person's own, and coordinates still those of the frame as given.
+        every_frame: measure the iris and the pupil of every eye in every frame. By default only large and infrared
+            eyes that show a pupil get that, and others twice a second.
     """
 
     def __init__(
-        self, model: Any = None, threshold: float = THRESHOLD, mirrored: bool = False, channel_order: str = "rgb"
+        self,
+        model: Any = None,
+        threshold: float = THRESHOLD,
+        mirrored: bool = False,
+        channel_order: str = "rgb",
+        every_frame: bool = False,
     ) -> None:
         self.detector = EyeDetector(model, threshold, channel_order=channel_order)
         self.mirrored = mirrored
+        self.every_frame = every_frame
         self._eyes: list[FollowedEye] = []
         self._last_id = 0
         self._size = (0, 0)
@@ -60,7 +68,8 @@ class EyeTracker:
             self._eyes = []
         self._size, self._seconds = size, seconds
         self._follow(picture, seconds)
-        return Eyes([self._describe(picture, eye.latest, eye.id) for eye in self._eyes if eye.latest], size)
+        eyes = [eye.rims.describe(picture, eye.latest, eye.id, seconds) for eye in self._eyes if eye.latest]
+        return Eyes(map(_unmirror, eyes) if self.mirrored else eyes, size)
 
     def _follow(self, picture: np.ndarray, seconds: float) -> None:
         self._eyes = [eye for eye in self._eyes if eye.latest or seconds - eye.seen_at <= _REMEMBERED_FOR]
@@ -70,6 +79,8 @@ class EyeTracker:
             look = eye.look(self.detector, picture, seconds)
             if look and not any(look.is_same_eye(other) for other in seen.values()):
                 seen[eye] = look
+        for pair in pairs.find_pairs(list(seen.values())):
+            pairs.agree(*pair)
         newcomers: list[Sighting] = []
         if not seen or len(seen) < len(in_view) or seconds - self._searched_at >= self._search_interval(in_view):
             seen, newcomers = self._search(picture, seen, seconds)
@@ -82,7 +93,7 @@ class EyeTracker:
                 eye.miss(picture, seconds)
         for sighting in sorted(newcomers, key=lambda sighting: sighting.centre):
             self._last_id += 1
-            self._eyes.append(FollowedEye(self._last_id, picture, sighting, seconds))
+            self._eyes.append(FollowedEye(self._last_id, picture, sighting, seconds, self.every_frame))
 
     def _search_interval(self, in_view: Sequence[FollowedEye]) -> float:
         close_up = any(eye.window.width > self._size[0] / 3 for eye in in_view)  # with no room for a partner
@@ -94,14 +105,12 @@ class EyeTracker:
     ) -> tuple[dict[FollowedEye, Sighting], list[Sighting]]:
         """Look at the whole frame. Gives the sighting of each known eye that has one, and the new eyes."""
         self._searched_at = seconds
-        found = self.detector.search(picture)
         # Where both passes see an eye, the zoomed one stands, so that the points do not twitch at each search.
         sightings = list(looks.values())
-        neighbours = suppress([*found, *looks.values()])
-        for fresh in found:
+        for fresh in self.detector.search(picture):
             eye = next((eye for eye, look in looks.items() if look.is_same_eye(fresh)), None)
             if eye is None:
-                sightings += [] if _is_nose_or_mouth(fresh, neighbours) else [fresh]
+                sightings.append(fresh)
             elif 1 / _DRIFT < fresh.width / max(eye.window.width, 1) < _DRIFT or fresh.score < looks[eye].score:
                 eye.confirmed_at = seconds
             elif looks[eye] in sightings:
@@ -112,10 +121,6 @@ class EyeTracker:
             if sighting is not looks.get(eye):
                 eye.move(sighting, seconds)
         return seen, [sighting for sighting in sightings if sighting not in seen.values()]
-
-    def _describe(self, picture: np.ndarray, sighting: Sighting, id: int) -> Eye:
-        eye = describe(picture, sighting, id)
-        return _unmirror(eye) if self.mirrored else eye
 
 
 def _match(eyes: Sequence[FollowedEye], sightings: Sequence[Sighting]) -> dict[FollowedEye, Sighting]:
@@ -135,16 +140,6 @@ def _cost(eye: FollowedEye, sighting: Sighting) -> float:
         unlike = (eye.left - sighting.left) ** 2 + math.log(max(sighting.width, 1) / width) ** 2
         cost += 1.5 * _FURTHEST_JUMP**2 * unlike
     return cost
-
-
-def _is_nose_or_mouth(sighting: Sighting, eyes: Sequence[Sighting]) -> bool:
-    """Those can pass for eyes, mostly shut ones, and would be followed from then on. They lie just below the eyes."""
-    above = []
-    for eye in eyes:
-        along, down = landmarks.eye_axes(eye.points) @ np.subtract(sighting.centre, eye.centre) / max(eye.width, 1)
-        if abs(along) < 2 and 0.9 < down < 3.5:
-            above.append(eye)
-    return bool(above) if sighting.open < 0.5 else sum(eye.score > sighting.score for eye in above) >= 2
 
 
 def _unmirror(eye: Eye) -> Eye:

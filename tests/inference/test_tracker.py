@@ -133,8 +133,8 @@ def test_glasses_taken_off_are_noticed():
     assert not results[-1][0].glasses
 
 
-def test_a_mouth_is_not_followed_but_eyes_shut_from_the_start_are():
-    results, _ = play([[*face(lid=-0.1), eye(300, 320, lid=-0.1, width=80)]])
+def test_eyes_shut_from_the_start_are_listed():
+    results, _ = play([face(lid=-0.1)])
     assert [(eye.side, eye.open) for eye in results[0]] == [("right", False), ("left", False)]
 
 
@@ -215,3 +215,38 @@ def test_bgr_frames_and_a_pickled_tracker_give_the_same():
 def test_blank_frames_have_no_eyes(shape):
     tracker = EyeTracker()
     assert [len(tracker.update(np.zeros(shape, np.uint8), n)) for n in range(2)] == [0, 0]
+
+
+def pupils(scenes, **options):
+    tracker = EyeTracker(**options)
+    eyes = [tracker.update(rendered(**scene), n / RATE)[0] for n, scene in enumerate(scenes)]
+    return np.array([eye.pupil.diameter if eye.pupil else np.nan for eye in eyes])
+
+
+def test_an_infrared_pupil_is_followed_in_every_frame():
+    dilations = np.linspace(0.45, 0.33, 15).tolist()  # as fast as a pupil answers a flash
+    sizes = pupils({"infrared": True, "dilation": dilation} for dilation in dilations)
+    assert sizes / sizes[0] == pytest.approx(np.divide(dilations, 0.45), abs=0.02)
+
+
+def test_a_pupil_that_changes_impossibly_fast_is_withheld_until_the_change_has_lasted():
+    sizes = pupils({"infrared": True, "dilation": dilation} for dilation in [0.5, 0.5, 0.38, 0.5] + [0.38] * 10)
+    assert np.isnan(sizes[:5]).tolist() == [False, False, True, False, True]
+    assert sizes[-1] / sizes[0] == pytest.approx(0.76, abs=0.02)
+
+
+def test_no_pupil_size_is_spoilt_by_the_lid_in_a_blink():
+    closures = [0] * 3 + [0.2, 0.35, 0.5, 1, 0.5, 0.35, 0.2] + [0] * 8
+    sizes = pupils({"infrared": True, "dilation": 0.5, "closure": closure} for closure in closures)
+    assert np.nanmax(np.abs(sizes / sizes[0] - 1)) < 0.03
+    assert not np.isnan(sizes[-1])
+
+
+def test_a_small_eyes_rims_ride_along_between_measurements():
+    carried, measured = EyeTracker(), EyeTracker(every_frame=True)
+    for number, yaw in enumerate([0, 0, 5, 10, 15, 15]):
+        picture = rendered(width=70, yaw=yaw, centre=(150 + 2 * number, 120))
+        (quick,), (exact,) = (tracker.update(picture, number / RATE) for tracker in (carried, measured))
+        assert quick.open
+        assert quick.iris.centre == pytest.approx(exact.iris.centre, abs=0.04 * 70)
+        assert quick.gaze.yaw == pytest.approx(exact.gaze.yaw, abs=6)

@@ -1,0 +1,126 @@
+"""One eye's iris and pupil over time: when to measure them, and when not to believe a pupil."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from meleye.core import landmarks
+from meleye.core.measurements import Ellipse
+from meleye.core.results import Eye
+from meleye.geometry.gaze import gaze_angles
+from meleye.inference.lid_watch import TrackedSighting, lid_heights
+from meleye.inference.sighting import describe
+from meleye.inference.smoothing import OneEuro
+
+_REFRESH = 0.5  # seconds between measurements of rims that are not measured in every frame
+_LARGE_IRIS = 64  # pixels across
+# A lid is lowered, or moving, when the gap differs by this share from its widest, or from its mean, of the last seconds.
+_LID_CHANGE, _WIDEST_MEMORY, _MEAN_MEMORY = 0.1, 20.0, 0.08
+# Such a lid and its blurred lashes make a pupil seem smaller, if they come within this many radii of its centre.
+_LOWERED_REACH, _MOVING_REACH = 1.25, 1.6
+_PUPIL_NOISE, _PUPIL_SPEED = 0.02, 1.0  # shares of its size: from frame to frame, and at most in a second
+_EYEBALL = np.array(landmarks.EYEBALL)
+_GAZE_POINTS = (landmarks.INNER_CORNER, landmarks.OUTER_CORNER, landmarks.PUPIL_CENTRE)
+
+
+@dataclass(frozen=True)
+class _Rims:
+    """A measurement, and where the network had the eyeball at that time."""
+
+    seconds: float
+    anchor: np.ndarray  # (2,) the network's pupil centre
+    eyeball: np.ndarray  # (13, 2) the measured landmarks of iris and pupil, in image order
+    iris: Ellipse | None
+    pupil: Ellipse | None
+
+
+class RimWatch:
+    """Snapping the rims to the picture costs more than the network does.
+
+    So it is done in every frame only where a pupil's size can be followed: on a large or an infrared eye that shows
+    one. Other eyes are measured twice a second, and their rims ride on the network's pupil centre in between.
+    """
+
+    def __init__(self, every_frame: bool) -> None:
+        self._every_frame = every_frame
+        self._rims: _Rims | None = None
+        self._smooth: OneEuro | None = None
+        self._followed_at = -math.inf  # when a pupil worth following last showed
+        self._widest, self._mean_gap, self._gap_at = 0.0, 0.0, -math.inf  # between the lids
+        self._pupil, self._pupil_at = 1.0, -math.inf  # the last diameter believed
+
+    def forget(self) -> None:
+        """The eye has jumped or come back, so it is measured afresh."""
+        self._rims = self._smooth = None
+
+    def describe(self, picture: np.ndarray, sighting: TrackedSighting, id: int, seconds: float) -> Eye:
+        """As `sighting.describe`, for the frame at `seconds`."""
+        reach = self._lid_reach(landmarks.openness(sighting.points), seconds)
+        if sighting.open < 0.5:
+            return describe(picture, sighting, id)
+        rims, closely = self._rims, self._every_frame or seconds - self._followed_at < 2 * _REFRESH
+        if rims and not closely and seconds - rims.seconds < (2 if reach else 1) * _REFRESH:  # best not in a blink
+            eye = _carry(picture, sighting, id, rims)
+            return replace(eye, pupil=None) if _lid_is_within(reach, eye) else eye
+        eye = describe(picture, sighting, id)
+        if eye.pupil and eye.iris and (eye.iris.diameter >= _LARGE_IRIS or _is_grey(picture, eye.iris)):
+            self._followed_at = seconds
+        if eye.pupil and (_lid_is_within(reach, eye) or not self._believe(eye.pupil.diameter, seconds)):
+            eye = replace(eye, pupil=None)
+        # Snapping brings its own noise into the landmarks. The ellipses stay this frame's own.
+        points = landmarks.renumber(eye.landmarks, eye.side).copy()
+        if rims and self._smooth:
+            points[_EYEBALL] = self._smooth(points[_EYEBALL], max(seconds - rims.seconds, 1e-3), max(sighting.width, 1))
+        else:
+            self._smooth = OneEuro(points[_EYEBALL])
+        self._rims = _Rims(seconds, sighting.points[landmarks.PUPIL_CENTRE], points[_EYEBALL], eye.iris, eye.pupil)
+        return replace(eye, landmarks=landmarks.renumber(points, eye.side))
+
+    def _lid_reach(self, gap: float, seconds: float) -> float:
+        """How near the lid may come to a pupil, in its radii. 0 where the lid rests as this eye usually holds it."""
+        elapsed, self._gap_at = seconds - self._gap_at, seconds
+        self._widest = max(gap, self._widest * math.exp(-elapsed / _WIDEST_MEMORY))
+        self._mean_gap = gap + (self._mean_gap - gap) * math.exp(-elapsed / _MEAN_MEMORY)
+        if abs(gap - self._mean_gap) > _LID_CHANGE * gap:
+            return _MOVING_REACH
+        return _LOWERED_REACH if gap < (1 - _LID_CHANGE) * self._widest else 0.0
+
+    def _believe(self, diameter: float, seconds: float) -> bool:
+        """Not if it has changed faster than a pupil can. A change that lasts is believed a moment later."""
+        change = abs(diameter - self._pupil) - 0.5  # half a pixel is noise at any size
+        if change > self._pupil * (_PUPIL_NOISE + _PUPIL_SPEED * (seconds - self._pupil_at)):
+            return False
+        self._pupil, self._pupil_at = diameter, seconds
+        return True
+
+
+def _carry(picture: np.ndarray, sighting: TrackedSighting, id: int, rims: _Rims) -> Eye:
+    """This frame's lids, with the earlier rims moved to where the eyeball is now."""
+    shift, points = sighting.points[landmarks.PUPIL_CENTRE] - rims.anchor, sighting.points.copy()
+    points[_EYEBALL] = rims.eyeball + shift
+    # Described as shut, an eye gets everything but its rims.
+    eye = describe(picture, replace(sighting, points=points, open_over_time=1 - sighting.open), id)
+    x, y = shift.tolist()
+    iris, pupil = (
+        rim and Ellipse((rim.centre[0] + x, rim.centre[1] + y), rim.diameter, rim.minor_diameter, rim.angle)
+        for rim in (rims.iris, rims.pupil)
+    )
+    first, last, centre = (points[n].tolist() for n in _GAZE_POINTS)
+    gaze = gaze_angles(first, last, centre, eye.side) if iris else None
+    return replace(eye, open=True, iris=iris, pupil=pupil, gaze=gaze)
+
+
+def _lid_is_within(reach: float, eye: Eye) -> bool:
+    """Whether the upper lid is within `reach` radii of the pupil's centre."""
+    if not reach or eye.pupil is None:
+        return False
+    _, lid, pupil = lid_heights(landmarks.renumber(eye.landmarks, eye.side))
+    return (lid - pupil) * landmarks.eye_width(eye.landmarks) < reach * eye.pupil.diameter / 2
+
+
+def _is_grey(picture: np.ndarray, iris: Ellipse) -> bool:
+    """Judged on the row through the iris. Compression leaves an infrared video a few levels of colour."""
+    (x, y), reach = iris.centre, iris.diameter
+    row = picture[int(np.clip(y, 0, len(picture) - 1)), max(0, int(x - 2 * reach)) : max(1, int(x + 2 * reach))]
+    return bool(row.size and np.ptp(row, axis=1).mean() < 4)
