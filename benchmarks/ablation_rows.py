@@ -104,7 +104,7 @@ def table(task: str, results: Sequence[Result]) -> str:
         return text
     minutes = sum(result["seconds"] for result in results) / 60
     budget = f"{results[0]['steps']:,} steps of batch size {results[0]['batch_size']}"
-    return f"{text}\n\nEach run had {budget}. The {len(results)} runs took {minutes:.0f} minutes in all."
+    return f"{text}\n\nEach run had {budget}. Runs: {len(results)}. Minutes in all: {minutes:.0f}."
 
 
 def _figures(results: Sequence[Result], row: str, column: str) -> list[float]:

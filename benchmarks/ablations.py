@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import math
 import sys
 import time
 from collections.abc import Callable
@@ -86,10 +85,12 @@ def train(name: str, task: EyeTask | FaceTask, row: Row, steps: int, seed: int) 
     make_loss: Callable = partial(MelYoloLoss.paper, row.paper_loss) if row.paper_loss else models.entry(row.model).loss
     optimizer = cosine_adam(steps, _LEARNING_RATES[name])
     optimizer.build(model.trainable_variables)
-    # With several steps to a call, Keras traces the model once, and not once for each shape of batch.
-    loss = make_loss(**(row.loss or {}))
-    model.compile(optimizer, loss, steps_per_execution=max(2, math.gcd(steps, 50)), jit_compile=False)
-    model.fit(task.batches(model, steps, seed), shuffle=False, verbose=0)
+    model.compile(optimizer, make_loss(**(row.loss or {})), jit_compile=False)
+    batches = task.batches(model, steps, seed)
+    # `fit` traces the model anew for each shape of batch, which in a run this short takes as long as the training.
+    step = tf.function(model.train_step, input_signature=[batches.element_spec], autograph=False)
+    for batch in batches:
+        step(batch)
     return model
 
 
@@ -126,7 +127,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="the folder that holds eyes/ and faces/")
     parser.add_argument("--task", choices=list(ROWS), help="only this one; the two may run at once (default: both)")
-    parser.add_argument("--steps", type=int, default=600, help="of every run (default: %(default)s)")
+    parser.add_argument("--steps", type=int, default=500, help="of every run (default: %(default)s)")
     parser.add_argument("--runs", type=int, help="stop after this many of a task; 0 only writes the docs' tables")
     parser.add_argument("--results", type=Path, default=RESULTS, help="another folder leaves the docs as they are")
     args = parser.parse_args()

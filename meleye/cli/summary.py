@@ -3,7 +3,6 @@
 import argparse
 import json
 import re
-import statistics
 import time
 from typing import Any
 
@@ -62,12 +61,11 @@ def _size(text: str) -> tuple[int, int]:
 
 
 def _latency(network: Network, size: tuple[int, int]) -> float:
-    """The median seconds of a pass on LiteRT, on one core."""
+    """The mean seconds of a pass on LiteRT. It uses one core, whose own time other programs hardly change."""
     pixels = np.random.default_rng(0).standard_normal((*size[::-1], 3), np.float32)
     network(pixels)
-    times: list[float] = []
-    while len(times) < _FEWEST_RUNS or sum(times) < _SECONDS:
-        start = time.perf_counter()
+    runs, start = 0, time.thread_time()
+    while runs < _FEWEST_RUNS or time.thread_time() - start < _SECONDS:
         network(pixels)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+        runs += 1
+    return (time.thread_time() - start) / runs

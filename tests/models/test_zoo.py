@@ -34,7 +34,7 @@ def batch(task):
 
 
 def slim_yolov3(name, monkeypatch):
-    """The same layers at a sixteenth of the width: at full size, each copy of the weights is a quarter of a gigabyte."""
+    """The same layers at a sixteenth of the width: at full size, each copy of the weights takes 250 MB."""
     monkeypatch.setattr(
         yolov3, "_LEVELS", {s: (filters // 16, sides) for s, (filters, sides) in yolov3._LEVELS.items()}
     )
