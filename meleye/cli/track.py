@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -71,14 +72,18 @@ def _check_outputs(args: argparse.Namespace) -> None:
 
 @contextmanager
 def _stopping() -> Iterator[threading.Event]:
-    """Ctrl-C or a request to end sets the event, so that a frame is finished. A second one acts as usual."""
+    """Ctrl-C or a request to end sets the event, so that a frame is finished. A later one gives up."""
     stop = threading.Event()
     in_charge = threading.current_thread() is threading.main_thread()
     usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if in_charge}
 
-    def ask_to_stop(number: int, _: Any) -> None:
+    asked_at: list[float] = []
+
+    def ask_to_stop(*_: Any) -> None:
+        asked_at.append(time.monotonic())
         stop.set()
-        signal.signal(number, usual[signal.Signals(number)])
+        if asked_at[-1] - asked_at[0] > 1:  # a program that started this one may pass the same Ctrl-C on
+            raise KeyboardInterrupt
 
     for number in usual:
         signal.signal(number, ask_to_stop)

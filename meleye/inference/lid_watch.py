@@ -11,7 +11,7 @@ from meleye.inference.sighting import Sighting, sigmoid
 # Lengths are in eye widths.
 _SHUT_GAP = 0.15  # between the lids. Below it, a pupil that the network places there is a guess.
 _NARROW_SHARE, _NARROWEST_SHUT_GAP = 0.6, 0.1  # an eye that is always narrow is held to its own usual gap
-_REOPENING = 0.015  # more is needed to open than to stay open, so that a wavering lid makes one blink
+_REOPENING = 0.02  # more is needed to open than to stay open, so that a wavering lid makes one blink
 _SPREAD = 0.025
 _PUPIL_MEMORY, _GAP_MEMORY = 0.3, 10.0  # seconds
 _UPPER = [landmarks.INNER_CORNER, *landmarks.UPPER_LID, landmarks.OUTER_CORNER]
@@ -43,11 +43,12 @@ class LidWatch:
     def __call__(self, points: np.ndarray, elapsed: float) -> float:
         """The probability that the eye is open, from unsmoothed (29, 2) points `elapsed` seconds after the last."""
         gap, lid, pupil = lid_heights(points)
+        pupil *= gap / lid if lid > 0.01 else 1  # as if in the middle, since a sideways look is no closing
         earlier = pupil if self._pupil is None else self._pupil
         shut_gap = _SHUT_GAP
         if self._usual_gap is not None:
             shut_gap = min(_SHUT_GAP, max(_NARROWEST_SHUT_GAP, _NARROW_SHARE * self._usual_gap))
-        margin = min(gap - shut_gap, lid - max(pupil, earlier)) - (0 if self.open else _REOPENING)
+        margin = gap - max(shut_gap, pupil, earlier) - (0 if self.open else _REOPENING)
         self.open = margin >= 0
         self._pupil = _towards(earlier, pupil, elapsed / _PUPIL_MEMORY)
         if self.open:

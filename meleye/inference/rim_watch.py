@@ -15,7 +15,7 @@ from meleye.inference.smoothing import OneEuro
 
 _REFRESH = 0.5  # seconds between measurements of rims that are not measured in every frame
 _LARGE_IRIS = 64  # pixels across
-# A lid is lowered, or moving, when the gap differs by this share from its widest, or from its mean, of the last seconds.
+# A lid is lowered, or moving, when the gap differs by this share from its recent widest, or its recent mean.
 _LID_CHANGE, _WIDEST_MEMORY, _MEAN_MEMORY = 0.1, 20.0, 0.08
 # Such a lid and its blurred lashes make a pupil seem smaller, if they come within this many radii of its centre.
 _LOWERED_REACH, _MOVING_REACH = 1.25, 1.6

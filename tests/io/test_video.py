@@ -186,3 +186,10 @@ def test_written_video_keeps_times_and_colours_at_odd_sizes(tmp_path, suffix):
     capture = cv2.VideoCapture(str(path))
     assert all(difference(capture.read()[1][..., ::-1], PICTURE) < 8 for _ in times)
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_frame_of_another_size_is_scaled_to_the_first(tmp_path):
+    with writing_video(tmp_path / "a.mp4", Fraction(25)) as writer:
+        writer.write(PICTURE, 0)
+        writer.write(cv2.resize(PICTURE, (128, 96)), 0.04)
+    assert [difference(frame.picture, PICTURE) < 8 for frame in VideoFile(tmp_path / "a.mp4")] == [True, True]
