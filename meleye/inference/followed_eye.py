@@ -59,12 +59,12 @@ class FollowedEye:
 
     def see(self, picture: np.ndarray, seen: Sighting, seconds: float) -> None:
         """Take in this frame's sighting."""
-        elapsed, width = max(seconds - self.seen_at, 1e-3), self.window.width
+        elapsed, width = max(seconds - self.seen_at, 1e-3), max(self.window.width, 1)
         if self._jumped(seen):
             self._start_afresh(seen)
-        is_open = self._lid(seen.points, elapsed)
+        is_open = self._lid(seen.points, seen.width / width, elapsed)
         self._vote(seen, is_open, elapsed)
-        points = self._smooth(seen.points, elapsed, max(width, 1))
+        points = self._smooth(seen.points, elapsed, width)
         glasses = sigmoid(self._glasses / self._votes)
         self.latest = TrackedSighting(
             landmarks.eye_box(points), seen.score, self.left, glasses, points, open_over_time=is_open

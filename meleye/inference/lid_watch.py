@@ -40,9 +40,12 @@ class LidWatch:
         self._pupil: float | None = None  # its centre's height above the lower lid
         self._usual_gap: float | None = None
 
-    def __call__(self, points: np.ndarray, elapsed: float) -> float:
-        """The probability that the eye is open, from unsmoothed (29, 2) points `elapsed` seconds after the last."""
-        gap, lid, pupil = lid_heights(points)
+    def __call__(self, points: np.ndarray, shrinkage: float, elapsed: float) -> float:
+        """The probability that the eye is open, from unsmoothed (29, 2) points `elapsed` seconds after the last.
+
+        `shrinkage` is the eye's width in these points over its width of late: the network draws a closing eye short.
+        """
+        gap, lid, pupil = (height * min(shrinkage, 1) for height in lid_heights(points))
         pupil *= gap / lid if lid > 0.01 else 1  # as if in the middle, since a sideways look is no closing
         earlier = pupil if self._pupil is None else self._pupil
         shut_gap = _SHUT_GAP
