@@ -1,22 +1,22 @@
-"""The figures of docs/iris.md: stand-ins for an iris camera, how alike the strips are, and the verdicts.
+"""Measures and rewrites the tables of docs/iris.md: stand-ins for an iris camera, and how alike the strips are.
 
 python benchmarks/iris.py $DATA [--model FILE]
 """
 
 import argparse
 import itertools
-from collections import Counter
 from pathlib import Path
 
 import cv2
 import numpy as np
+from doc_tables import markdown, put
+from measurements import figures
 
 from meleye import EyeDetector, IrisEnroller, datasets
 from meleye.core import landmarks
 from meleye.datasets import LabelledImage
 from meleye.datasets.repaint import repaint_eyeball
 from meleye.evaluation import evaluate_eyes
-from meleye.evaluation.eye_scores import format_table
 from meleye.inference.enrolment import IrisSample
 from meleye.io.images import read_image
 
@@ -50,7 +50,7 @@ def with_sides(images: list[LabelledImage]) -> list[LabelledImage]:
     return images
 
 
-def cameras(enroller: IrisEnroller, val: Path) -> None:
+def cameras(enroller: IrisEnroller, val: Path) -> str:
     sets = {
         "rendered": datasets.synthetic_eyes(200, 3, width=250, centre=None, infrared=True, closure=0, glasses=False),
         "lone_eyes, repainted": repainted(datasets.load(val / "lone_eyes")),
@@ -64,9 +64,9 @@ def cameras(enroller: IrisEnroller, val: Path) -> None:
         scores = evaluate_eyes(images, results).scores()
         table[name] = {key: scores[key] for key in ("found", "side", "pupil_size", "iris_size") if key in scores}
         samples = [enroller.sample(picture, eyes[0]) for picture, eyes in zip(pictures, results, strict=True) if eyes]
-        reasons = Counter(reason for sample in samples for reason in sample.reasons or ["accepted"])
-        print(f"{name}, {len(images)} pictures: {dict(reasons.most_common())}")
-    print(format_table("%", table))
+        table[name]["unwrapped"] = 100 * sum(sample.mask is not None for sample in samples) / len(images)
+        table[name]["accepted"] = 100 * sum(sample.accepted for sample in samples) / len(images)
+    return figures("%", table)
 
 
 def likeness(first: IrisSample, second: IrisSample) -> float:
@@ -82,7 +82,7 @@ def filled(sample: IrisSample) -> np.ndarray:
     return (strip - strip.mean(1, keepdims=True)).filled(0)
 
 
-def strips(enroller: IrisEnroller) -> None:
+def strips(enroller: IrisEnroller) -> str:
     poses = ((0.25, 1, 0), (0.4, 1.5, 12), (0.6, 2, -12))  # dilation, scale, roll
     samples = []
     for person, (dilation, scale, roll) in itertools.product(range(10), poses):
@@ -92,9 +92,11 @@ def strips(enroller: IrisEnroller) -> None:
         )
         samples += [(person, s) for s in enroller(datasets.render_eye(scene).pixels)[:1] if s.mask is not None]
     pairs = [(p == q, likeness(a, b)) for (p, a), (q, b) in itertools.combinations(samples, 2)]
+    rows = []
     for name, same in (("one iris", True), ("different irises", False)):
         values = [value for is_same, value in pairs if is_same == same]
-        print(f"{name}: {len(values)} pairs, least, median and most {np.percentile(values, (0, 50, 100)).round(2)}")
+        rows.append([name, str(len(values)), *(f"{value:.2f}" for value in np.percentile(values, (0, 50, 100)))])
+    return markdown(["correlation", "pairs", "least", "median", "most"], rows)
 
 
 def main() -> None:
@@ -104,8 +106,11 @@ def main() -> None:
     args = parser.parse_args()
     cv2.setNumThreads(1)
     enroller = IrisEnroller(EyeDetector(args.model))
-    cameras(enroller, args.data / "corpus/eyes/val")
-    strips(enroller)
+    tables = {"cameras": cameras(enroller, args.data / "corpus/eyes/val"), "strips": strips(enroller)}
+    for name, table in tables.items():
+        print(f"{name}\n{table}\n")
+        if args.model is None:
+            put("iris.md", name, table)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The figures of docs/measurements.md: rims, refusals, gaze, pupil ratio across sizes, and time.
+"""Measures and rewrites the tables of docs/measurements.md: rims, refusals, gaze, sizes and time.
 
 python benchmarks/measurements.py $DATA [--model FILE]
 """
@@ -10,11 +10,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from doc_tables import markdown, processor, put
 
 from meleye import Eye, EyeDetector, datasets
 from meleye.core import landmarks
 from meleye.evaluation import evaluate_eyes
-from meleye.evaluation.eye_scores import format_table
 from meleye.geometry.measure import measure
 from meleye.io.images import read_image
 
@@ -24,11 +24,17 @@ LIGHT_IRISES = (9, 11, 18, 39, 90, 92, 108, 120, 122, 124, 128, 139, 141, 143)
 SCALES = (0.25, 0.5, 1, 2, 4)
 
 
+def figures(unit: str, table: dict[str, dict[str, float]]) -> str:
+    columns = list(next(iter(table.values())))
+    rows = ([name, *(f"{row[c]:.1f}" if c in row else "" for c in columns)] for name, row in table.items())
+    return markdown([unit, *columns], rows)
+
+
 def best_eye(detector: EyeDetector, picture: np.ndarray) -> Eye | None:
     return next(iter(detector(picture)), None)
 
 
-def rims(detector: EyeDetector, val: Path) -> None:
+def rims(detector: EyeDetector, val: Path) -> str:
     table = {}
     for name in ("nir_headset", "nir_itmo", "close_ups", "london"):
         images = datasets.load(val / name)
@@ -38,10 +44,10 @@ def rims(detector: EyeDetector, val: Path) -> None:
         table[name] = {column: scores[column] for column in ("centre", "pupil_size", "iris_size") if column in scores}
         table[name]["pupil given"] = 100 * np.mean([eye.pupil is not None for eye in eyes])
         table[name]["iris given"] = 100 * np.mean([eye.iris is not None for eye in eyes])
-    print(format_table("rims, %", table))
+    return figures("%", table)
 
 
-def refusals(detector: EyeDetector, val: Path) -> None:
+def refusals(detector: EyeDetector, val: Path) -> str:
     london = {int(image.path.stem.split("_")[2]): image for image in datasets.load(val / "london")}
     shut = [image for image in datasets.load(val / "nir_mrl") if image.eyes[0].open is False]
     groups = {
@@ -51,10 +57,12 @@ def refusals(detector: EyeDetector, val: Path) -> None:
         "london, lenses that pass 15%": [behind_lenses(image, 0.15) for image in london.values()],
         "london, black patches": [behind_lenses(image, 0.0) for image in london.values()],
     }
+    rows = []
     for name, pictures in groups.items():
         eyes = [eye for picture in pictures for eye in detector(picture)]
         irises, pupils = (sum(getattr(eye, rim) is not None for eye in eyes) for rim in ("iris", "pupil"))
-        print(f"{name}: {len(pictures)} pictures, {len(eyes)} eyes, {irises} irises, {pupils} pupils")
+        rows.append([name, *map(str, (len(pictures), len(eyes), irises, pupils))])
+    return markdown(["", "pictures", "eyes found", "irises given", "pupils given"], rows)
 
 
 def behind_lenses(image: datasets.LabelledImage, passed: float) -> np.ndarray:
@@ -68,7 +76,7 @@ def behind_lenses(image: datasets.LabelledImage, passed: float) -> np.ndarray:
     return picture
 
 
-def gaze(detector: EyeDetector) -> None:
+def gaze(detector: EyeDetector) -> str:
     table = {}
     for light, infrared in (("infrared", True), ("colour", False)):
         errors = []
@@ -77,11 +85,17 @@ def gaze(detector: EyeDetector) -> None:
                 errors.append(np.abs([eye.gaze.yaw - image.scene.yaw, eye.gaze.pitch - image.scene.pitch]))
         yaw, pitch = np.median(errors, axis=0)
         both = np.percentile(np.linalg.norm(errors, axis=1), (50, 90))
-        table[light] = {"eyes of 100": len(errors), "yaw": yaw, "pitch": pitch, "both": both[0], "both, p90": both[1]}
-    print(format_table("gaze error, degrees", table))
+        table[light] = {
+            "given, %": len(errors),
+            "yaw": yaw,
+            "pitch": pitch,
+            "both": both[0],
+            "both, 90th percentile": both[1],
+        }
+    return figures("degrees", table)
 
 
-def sizes(detector: EyeDetector, val: Path) -> None:
+def sizes(detector: EyeDetector, val: Path) -> str:
     """Rendered eyes are compared with the truth, real ones with their own ratio at the original size."""
     scenes = [image.scene for image in datasets.synthetic_eyes(24, 2, width=240, centre=None, infrared=True, closure=0)]
     real = [read_image(image.path) for image in datasets.load(val / "nir_headset")[::5]]
@@ -96,21 +110,21 @@ def sizes(detector: EyeDetector, val: Path) -> None:
             found = [(best_eye(detector, picture), ratio) for picture, ratio in cases]
             errors = [abs(eye.pupil_ratio / ratio - 1) for eye, ratio in found if eye and eye.pupil_ratio]
             row |= {f"{name}: given": 100 * len(errors) / len(cases), f"{name}: error": 100 * np.median(errors)}
-    print(format_table("pupil ratio, %", table))
+    return figures("%", table)
 
 
-def speed() -> None:
-    for width, infrared in ((30, False), (60, False), (60, True), (240, True), (2400, True)):
-        scene = datasets.EyeScene(
-            size=(width * 4 // 3, width), width=width, infrared=infrared, iris_colour=(50, 35, 25)
-        )
+def speed() -> str:
+    rows = []
+    for width, infrared in ((40, False), (90, False), (90, True), (240, True), (2400, True)):
+        scene = datasets.EyeScene(size=(width * 4 // 3, width), width=width, infrared=infrared, person=3)
         image = datasets.render_eye(scene)
         points, times = landmarks.renumber(image.eyes[0].landmarks, scene.side), []
         for _ in range(100):
             start = time.process_time()
             measure(image.pixels, points, scene.side, True)
             times.append(time.process_time() - start)
-        print(f"an eye {width} px wide, {'infrared' if infrared else 'dark iris'}: {1000 * np.median(times):.2f} ms")
+        rows.append([f"{width} px, {'infrared' if infrared else 'colour'}", f"{1000 * np.median(times):.2f}"])
+    return markdown(["the eye's width", f"ms on one core ({processor()})"], rows)
 
 
 def main() -> None:
@@ -120,11 +134,11 @@ def main() -> None:
     args = parser.parse_args()
     cv2.setNumThreads(1)
     detector, val = EyeDetector(args.model), args.data / "corpus/eyes/val"
-    rims(detector, val)
-    refusals(detector, val)
-    gaze(detector)
-    sizes(detector, val)
-    speed()
+    tables = {"rims": rims(detector, val), "refusals": refusals(detector, val), "gaze": gaze(detector)}
+    for name, table in (tables | {"sizes": sizes(detector, val), "speed": speed()}).items():
+        print(f"{name}\n{table}\n")
+        if args.model is None:
+            put("measurements.md", name, table)
 
 
 if __name__ == "__main__":

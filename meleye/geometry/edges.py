@@ -14,6 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from meleye.core.measurements import Ellipse
 
 _RAYS = np.exp(2j * np.pi * (np.arange(64) + 0.5) / 64)
+_SIDES = (np.array([[48], [0], [16], [32]]) + np.arange(-6, 6)) % 64  # the rays up, right, down and left
 _SEARCH_RAYS = np.exp(2j * np.pi * (np.arange(32) + 0.5) / 32)
 _ON = 14  # of the samples along each normal, the one on the ring
 _ACROSS = np.arange(-_ON, _ON + 1, dtype=np.float32)
@@ -67,6 +68,7 @@ class Edge(NamedTuple):
     support: float  # the share of the ring that lies between the lids and on the edge
     agreement: float  # that, as a share of the part between the lids
     whole: bool  # the edge runs all around, wherever the lids are said to be
+    veil: float  # how far one side of the inside, the top above all, has turned to the outside's shade; 0 if even
 
 
 class Patch(NamedTuple):
@@ -123,7 +125,7 @@ def fit_ring(
         trust: in those two, as the number of rays that each is worth.
     """
     pull = np.array([trust[0], trust[0], 1e-3, trust[1], trust[1]])
-    for reach in (5.0, 3.5):  # how many steps from the ring an edge is looked for
+    for reach in (5.0, 3.5, 3.5, 3.5, 3.5):  # how many steps from the ring an edge is looked for
         normals = _RAYS - ring.stretch * _RAYS.conj()
         normals /= np.abs(normals)
         levels, visible = patch.sample((ring.centre + ring.spokes(_RAYS))[:, None] + np.outer(normals, step * _ACROSS))
@@ -156,11 +158,17 @@ def fit_ring(
         ring = Ring(ring.centre + complex(x, y), radius, (ring.stretch * ring.radius + complex(along, across)) / radius)
         if abs(ring.stretch) > _FLATTEST:
             return None
+        # Only a clean edge is worth following further, such as that of a pupil seen far off its axis.
+        if reach < 5 and (np.abs(change).max() < 0.2 or _middle(np.abs(misses)) > 0.45):
+            break
     found = (np.abs(misses) < 1.5) & (strength > 0.4)
     count, whole = np.count_nonzero(found & seen), bool(found.mean() > 0.85)
-    depth = min(7, round(0.6 * ring.radius / step))
-    inside, outside = _middle(levels[seen, _ON - depth]), _middle(levels[seen, _ON + 7])
-    return Edge(ring, inside, outside, count / len(_RAYS), count / np.count_nonzero(seen), whole)
+    within = levels[:, _ON - min(7, round(0.6 * ring.radius / step))]
+    inside, outside = _middle(within[seen]), _middle(levels[seen, _ON + 7])
+    # Each side is taken at its middle level, so that a glint does not count.
+    sides = (np.sort(within[_SIDES])[:, 6] - inside) / (outside - inside + 1e-6)
+    veil = float(max(sides[0], sides.max() / 3))
+    return Edge(ring, inside, outside, count / len(_RAYS), count / np.count_nonzero(seen), whole, veil)
 
 
 def _middle(values: np.ndarray) -> float:

@@ -84,8 +84,11 @@ def _find_pupil(patch: Patch, expected: Ring, iris_radius: float, sign: int) -> 
     least, step = max(least * iris_radius, 2), max(step * iris_radius, _FINEST_STEP)
     expected = expected._replace(radius=max(expected.radius, 0.2 * iris_radius))
     ring = search_ring(patch, expected, (least, 0.8 * iris_radius), iris_radius / 40, doubt=0.7, sign=sign)
-    edge = fit_ring(patch, ring, expected, trust=(0.1, 2), step=step, sign=sign)
-    if edge is None or edge.ring.radius < least or edge.support < 0.45:
+    edge = fit_ring(patch, ring, expected, trust=(0.1, 0.3), step=step, sign=sign)
+    if edge is None or edge.ring.radius < least or edge.support < 0.55:
+        return None
+    # Behind lashes or a moving lid, the part that shows would pass for a smaller and flatter pupil.
+    if edge.veil + 1.5 * abs(edge.ring.stretch) > 0.45:
         return None
     # The shading of a dark iris can pass for a faint pupil, but not for one that is round all the way.
     contrast = sign * (edge.outside - edge.inside) / (patch.levels.max() + 1)
