@@ -32,15 +32,15 @@ def formats(paths: dict[str, Path]) -> str:
         for name, network in networks.items():
             for pixels, record in zip(inputs, times[name], strict=True):
                 network(pixels)  # the last runtime has emptied the caches
-                start = time.perf_counter()
+                start = time.process_time()
                 network(pixels)
-                record.append(time.perf_counter() - start)
+                record.append(time.process_time() - start)
     rows = []
     for name, path in paths.items():
         size = path.stat().st_size + (path.with_suffix(".bin").stat().st_size if path.suffix == ".xml" else 0)
         rows.append([name, f"{size / 1000:,.0f}", *(f"{1000 * statistics.median(one):.2f}" for one in times[name])])
     table = doc_tables.markdown(["format", "KB", "384×288, ms", "128×96, ms"], rows)
-    return f"{table}\n\n`{weights.EYES.stem}` on one core of an {doc_tables.processor()}."
+    return f"{table}\n\nMedian processor time of `{weights.EYES.stem}` on one core of an {doc_tables.processor()}."
 
 
 def accuracy(float_file: Path, int8_file: Path, data: Path) -> str:
