@@ -14,6 +14,7 @@ from meleye.inference.sighting import describe
 from meleye.inference.smoothing import OneEuro
 
 _REFRESH = 0.5  # seconds between measurements of rims that are not measured in every frame
+_PATIENCE = 5.0  # seconds for which a pupil that was followed is looked for in every frame
 _LARGE_IRIS = 64  # pixels across
 # A lid is lowered, or moving, when the gap differs by this share from its recent widest, or its recent mean.
 _LID_CHANGE, _WIDEST_MEMORY, _MEAN_MEMORY = 0.1, 20.0, 0.08
@@ -48,7 +49,9 @@ class RimWatch:
         self._smooth: OneEuro | None = None
         self._followed_at = -math.inf  # when a pupil worth following last showed
         self._widest, self._mean_gap, self._gap_at = 0.0, 0.0, -math.inf  # between the lids
-        self._pupil, self._pupil_at = 1.0, -math.inf  # the last diameter believed
+        self._pupil: float | None = None  # the last diameter believed
+        self._previous = 0.0  # and the last one measured
+        self._pupil_at = self._tried_at = -math.inf
 
     def forget(self) -> None:
         """The eye has jumped or come back, so it is measured afresh."""
@@ -58,15 +61,17 @@ class RimWatch:
         """As `sighting.describe`, for the frame at `seconds`."""
         reach = self._lid_reach(landmarks.openness(sighting.points), seconds)
         if sighting.open < 0.5:
+            self._tried_at = seconds
             return describe(picture, sighting, id)
-        rims, closely = self._rims, self._every_frame or seconds - self._followed_at < 2 * _REFRESH
+        rims, closely = self._rims, self._every_frame or seconds - self._followed_at < _PATIENCE
         if rims and not closely and seconds - rims.seconds < (2 if reach else 1) * _REFRESH:  # best not in a blink
             eye = _carry(picture, sighting, id, rims)
             return replace(eye, pupil=None) if _lid_is_within(reach, eye) else eye
         eye = describe(picture, sighting, id)
+        step, self._tried_at = seconds - self._tried_at, seconds
         if eye.pupil and eye.iris and (eye.iris.diameter >= _LARGE_IRIS or _is_grey(picture, eye.iris)):
             self._followed_at = seconds
-        if eye.pupil and (_lid_is_within(reach, eye) or not self._believe(eye.pupil.diameter, seconds)):
+        if eye.pupil and (_lid_is_within(reach, eye) or not self._believe(eye.pupil.diameter, seconds, step)):
             eye = replace(eye, pupil=None)
         # Snapping brings its own noise into the landmarks. The ellipses stay this frame's own.
         points = landmarks.renumber(eye.landmarks, eye.side).copy()
@@ -86,13 +91,23 @@ class RimWatch:
             return _MOVING_REACH
         return _LOWERED_REACH if gap < (1 - _LID_CHANGE) * self._widest else 0.0
 
-    def _believe(self, diameter: float, seconds: float) -> bool:
-        """Not if it has changed faster than a pupil can. A change that lasts is believed a moment later."""
-        change = abs(diameter - self._pupil) - 0.5  # half a pixel is noise at any size
-        if change > self._pupil * (_PUPIL_NOISE + _PUPIL_SPEED * (seconds - self._pupil_at)):
-            return False
+    def _believe(self, diameter: float, seconds: float, step: float) -> bool:
+        """Not if it has changed faster than a pupil can. A change during a blink must show in two frames running.
+
+        `step` is the seconds since the eye was last measured or seen shut.
+        """
+        previous, self._previous = self._previous, diameter
+        if self._pupil is not None:
+            confirmed = _can_become(self._pupil, diameter, step) or _can_become(previous, diameter, step)
+            if not (confirmed and _can_become(self._pupil, diameter, seconds - self._pupil_at)):
+                return False
         self._pupil, self._pupil_at = diameter, seconds
         return True
+
+
+def _can_become(old: float, new: float, elapsed: float) -> bool:
+    """For a pupil's diameters. Half a pixel is noise at any size."""
+    return abs(new - old) <= 0.5 + old * (_PUPIL_NOISE + _PUPIL_SPEED * elapsed)
 
 
 def _carry(picture: np.ndarray, sighting: TrackedSighting, id: int, rims: _Rims) -> Eye:

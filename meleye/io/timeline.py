@@ -71,7 +71,7 @@ class Timeline:
         total, count, low, high = np.array([[b.total, b.count, b.low, b.high] for b in bins]).transpose(1, 2, 0)
         mean = total / np.where(count > 0, count, np.nan)
         steps = np.diff(mean[0])
-        gaps = np.flatnonzero(steps > max(0.5, 3 * np.median(steps))) + 1 if len(steps) else []
+        gaps = np.flatnonzero(steps > max(0.5, 3 * np.median(steps))) + 1 if len(steps) else np.zeros(0, int)
         return Curve(*(np.insert(row, gaps, np.nan) for row in (mean[0], mean[column], low[column], high[column])))
 
     def _add(self, number: int, place: int, new: _Bin) -> None:

@@ -249,3 +249,10 @@ def test_a_small_eyes_rims_ride_along_between_measurements():
         assert quick.open
         assert quick.iris.centre == pytest.approx(exact.iris.centre, abs=0.04 * 70)
         assert quick.gaze.yaw == pytest.approx(exact.gaze.yaw, abs=6)
+
+
+def test_one_wrong_size_after_a_closure_is_withheld():
+    scenes = [{"dilation": 0.5}] * 2 + [{"closure": 1}] * 10 + [{"dilation": 0.38}] + [{"dilation": 0.5}] * 8
+    sizes = pupils({"infrared": True, **scene} for scene in scenes)
+    assert np.nanmin(sizes) > 0.95 * sizes[0]
+    assert not np.isnan(sizes[-1])
