@@ -72,7 +72,8 @@ def batch_source(plan: Plan, images: Sequence[LabelledImage], model: keras.Model
     batch_size = plan.batch_size * distribution.count_devices(model.distribute_strategy)
     if len(images) < workers:
         raise InputError(f"There are {workers} workers and {len(images)} pictures to train on. Give each one at least.")
-    own, changes = images[place::workers], [_to_grey] if model.input_shape[-1] == 1 else []
+    own = images[place::workers]
+    changes: list[Callable] = [_to_grey] if model.input_shape[-1] == 1 else []
     pipeline: Callable[..., tf.data.Dataset] = face_pipeline
     if plan.task == "eyes" and plan.recipe == "fine-tune":
         own, odds = with_rehearsal(own)
