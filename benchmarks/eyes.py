@@ -19,7 +19,8 @@ from meleye.evaluation.eye_scores import EyeEvaluation
 from meleye.io.figures import save_figure
 from meleye.io.images import read_image
 
-COLUMNS = "found extra iou70 side glasses open error success centre pupil_size iris_size e025 e05".split()
+COLUMNS = ["found", "extra", "iou70", "side", "glasses", "open", "error", "success"]
+COLUMNS += ["centre", "pupil_size", "iris_size", "e025", "e05"]
 CEILINGS = {"extra", "error", "centre", "pupil_size", "iris_size"}
 PAGE = "results.md"
 

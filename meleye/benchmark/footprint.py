@@ -12,7 +12,6 @@ from typing import Any
 
 from meleye.benchmark import scenes
 from meleye.core.errors import InputError
-from meleye.inference.eye_detector import EyeDetector
 from meleye.inference.tracker import EyeTracker
 from meleye.io.images import write_image
 
@@ -36,7 +35,11 @@ def workers(model: Path) -> dict[str, float]:
         for number in range(1, _FOLDER_SIZE):
             os.link(Path(folder, "0.jpg"), Path(folder, f"{number}.jpg"))
         one, two = (_FOLDER_SIZE / _detect(folder, model, count) for count in (1, 2))
-    return {"one_worker_pictures_per_second": one, "two_workers_pictures_per_second": two, "two_workers_gain": two / one}
+    return {
+        "one_worker_pictures_per_second": one,
+        "two_workers_pictures_per_second": two,
+        "two_workers_gain": two / one,
+    }
 
 
 def memory(model: Any) -> dict[str, float]:

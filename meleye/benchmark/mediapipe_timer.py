@@ -13,7 +13,9 @@ import numpy as np
 if __name__ == "__main__":
     frames = np.load(sys.argv[1])
     face_mesh = mediapipe.solutions.face_mesh.FaceMesh
-    meshes = {mode: face_mesh(static_image_mode=mode == "still", refine_landmarks=True) for mode in ("still", "tracking")}
+    meshes = {
+        mode: face_mesh(static_image_mode=mode == "still", refine_landmarks=True) for mode in ("still", "tracking")
+    }
     print(json.dumps(mediapipe.__version__), flush=True)
     for line in sys.stdin:
         mode, count = line.split()

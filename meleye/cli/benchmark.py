@@ -23,7 +23,9 @@ def run(args: argparse.Namespace) -> int:
     cv2.setNumThreads(1)
     parts = [_keep_to_one_core, lambda: latency.side_by_side(args.model, args.mediapipe)]
     if not args.quick:
-        first = [lambda part=part: part(args.model) for part in (footprint.cold_start, footprint.workers, footprint.memory)]
+        first = [
+            lambda part=part: part(args.model) for part in (footprint.cold_start, footprint.workers, footprint.memory)
+        ]
         parts = [*first, *parts, lambda: latency.growth(args.model)]
     figures: dict[str, float] = {}
     for part in tqdm(parts, unit=" parts", disable=None, leave=False):

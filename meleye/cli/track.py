@@ -37,7 +37,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--draw", type=Path, metavar="FILE.mp4", help="write an annotated video")
     parser.add_argument("--overwrite", action="store_true", help="replace outputs that exist")
     parser.add_argument("--mirrored", action="store_true", help="the video is a mirror image, as from a selfie camera")
-    parser.add_argument("--every-frame", action="store_true", help="measure small eyes' pupils in every frame too")
     parser.add_argument("--model", metavar="FILE", help="a trained or exported model (default: the shipped one)")
     parser.add_argument("--threshold", type=float, default=THRESHOLD, help="the lowest score (default: %(default)s)")
 
@@ -45,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     _check_outputs(args)
     video = open_video(args.video)
-    tracker = EyeTracker(args.model, args.threshold, args.mirrored, every_frame=args.every_frame)
+    tracker = EyeTracker(args.model, args.threshold, args.mirrored)
     cv2.setNumThreads(1)  # on crops this small, OpenCV's threads cost more than they save
     blinks, timeline = BlinkCounter(), Timeline()
     with _stopping() as stop:

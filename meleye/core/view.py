@@ -75,7 +75,9 @@ class View:
         source, (x, y), step = _shrink(picture[top:bottom, left:right], self.scale)
         # OpenCV puts pixel centres on whole numbers; meleye puts them on halves.
         x, y = left + x + step / 2, top + y + step / 2
-        matrix = np.array([[a * step, b * step, a * x + b * y + dx - 0.5], [c * step, d * step, c * x + d * y + dy - 0.5]])
+        matrix = np.array(
+            [[a * step, b * step, a * x + b * y + dx - 0.5], [c * step, d * step, c * x + d * y + dy - 0.5]]
+        )
         pixels = cv2.warpAffine(source, matrix, self.size, borderMode=cv2.BORDER_REPLICATE)
         if all_inside:
             return pixels, None

@@ -46,7 +46,10 @@ def _eyeball(region: np.ndarray, points: np.ndarray, rng: np.random.Generator) -
     middle = (points[landmarks.UPPER_LID[3]] + points[landmarks.LOWER_LID[3]]) / 2
     gaze = np.array([np.clip(rng.normal(0, 0.11), -0.27, 0.27), rng.normal(-0.02, 0.04)])
     iris_centre, iris_radius = middle + width * gaze @ axes, width * rng.uniform(0.18, 0.3)
-    pupil_centre, pupil_radius = iris_centre + rng.normal(0, 0.03 * iris_radius, 2), iris_radius * rng.uniform(0.16, 0.66)
+    pupil_centre, pupil_radius = (
+        iris_centre + rng.normal(0, 0.03 * iris_radius, 2),
+        iris_radius * rng.uniform(0.16, 0.66),
+    )
     angle, squash = rng.uniform(0, np.pi), 1 - min(abs(rng.normal(0, 0.09)), 0.35)
 
     x = np.arange(region.shape[1], dtype=np.float32) + 0.5
@@ -80,11 +83,16 @@ def _eyeball(region: np.ndarray, points: np.ndarray, rng: np.random.Generator) -
 def _draw_lashes(region: np.ndarray, points: np.ndarray, rng: np.random.Generator) -> None:
     width, axes = landmarks.eye_width(points), landmarks.eye_axes(points)
     strokes = np.zeros(region.shape, np.uint8)
-    lids = ((landmarks.UPPER_LID, rng.integers(8, 40), rng.uniform(-1, 0.8)), (landmarks.LOWER_LID, rng.integers(14), 0.5))
+    lids = (
+        (landmarks.UPPER_LID, rng.integers(8, 40), rng.uniform(-1, 0.8)),
+        (landmarks.LOWER_LID, rng.integers(14), 0.5),
+    )
     for lid, count, droop in lids:
         place = rng.uniform(0, 6, count)
         roots = np.column_stack([np.interp(place, range(7), values) for values in points[lid].T])
-        reach = np.column_stack([(place - 3) * 0.015 + rng.normal(0, 0.02, count), droop * rng.uniform(0.04, 0.15, count)])
+        reach = np.column_stack(
+            [(place - 3) * 0.015 + rng.normal(0, 0.02, count), droop * rng.uniform(0.04, 0.15, count)]
+        )
         lashes = _fixed(np.stack([roots, roots + width * reach @ axes], axis=1))
         cv2.polylines(strokes, list(lashes), False, 255, 1, cv2.LINE_AA, _SHIFT)
     region *= 1 - strokes * np.float32(min(0.8, width / rng.uniform(100, 220)) / 255)

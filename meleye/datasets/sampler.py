@@ -68,9 +68,10 @@ class EyeSampler:
             x, y = column * width, row * height
             place = pixels[y : y + height, x : x + width]
             place[:] = tile.pixels + blank_outside(place, 1 - tile.inside)
-            eyes += [replace(eye, box=eye.box + [x, y, x, y], landmarks=eye.landmarks + [x, y]) for eye in tile.eyes]
+            shift = np.array([x, y, x, y])
+            eyes += [replace(eye, box=eye.box + shift, landmarks=eye.landmarks + shift[:2]) for eye in tile.eyes]
             clipped = np.clip(tile.ignore, 0, [width, height, width, height])
-            ignore.append(clipped[(boxes.sizes(clipped) > 0).all(1)] + [x, y, x, y])
+            ignore.append(clipped[(boxes.sizes(clipped) > 0).all(1)] + shift)
         return pixels, eye_targets(eyes, np.vstack(ignore), size)
 
     def tile(self, size: tuple[int, int], widths: tuple[int, int], jitter: float, rng: np.random.Generator) -> Tile:

@@ -26,9 +26,9 @@ _SAME_SURROUNDINGS = 0.7  # correlation
 class FollowedEye:
     """What is remembered of one eye. `latest` is how it is reported, and is `None` while it is out of view."""
 
-    def __init__(self, id: int, picture: np.ndarray, sighting: Sighting, seconds: float, every_frame: bool) -> None:
+    def __init__(self, id: int, picture: np.ndarray, sighting: Sighting, seconds: float) -> None:
         self.id = id
-        self.rims = RimWatch(every_frame)
+        self.rims = RimWatch()
         self.latest: TrackedSighting | None = None
         self.window = sighting  # where the next zoomed pass looks
         self.seen_at = self.confirmed_at = seconds

@@ -18,7 +18,7 @@ _MOST_CELLS = 64  # of a level that are decoded, which bounds the time that an u
 
 
 def scan(network: EyeNetwork, pixels: np.ndarray, view: View, threshold: float) -> list[Sighting]:
-    """The eyes in the standardised `pixels` of an upright `view`, best first. Only cells above `threshold` are decoded."""
+    """The eyes in an upright `view`'s standardised `pixels`, best first. Only cells above `threshold` are decoded."""
     found = []
     for head, stride in zip(network(pixels), grid.STRIDES, strict=False):
         confidence = head[..., Predicted.CONFIDENCE].ravel()

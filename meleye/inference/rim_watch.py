@@ -15,7 +15,6 @@ from meleye.inference.smoothing import OneEuro
 
 _REFRESH = 0.5  # seconds between measurements of rims that are not measured in every frame
 _PATIENCE = 5.0  # seconds for which a pupil that was followed is looked for in every frame
-_LARGE_IRIS = 64  # pixels across
 # A lid is lowered, or moving, when the gap differs by this share from its recent widest, or its recent mean.
 _LID_CHANGE, _WIDEST_MEMORY, _MEAN_MEMORY = 0.1, 20.0, 0.08
 # Such a lid and its blurred lashes make a pupil seem smaller, if they come within this many radii of its centre.
@@ -33,21 +32,19 @@ class _Rims:
     anchor: np.ndarray  # (2,) the network's pupil centre
     eyeball: np.ndarray  # (13, 2) the measured landmarks of iris and pupil, in image order
     iris: Ellipse | None
-    pupil: Ellipse | None
 
 
 class RimWatch:
     """Snapping the rims to the picture costs more than the network does.
 
-    So it is done in every frame only where a pupil's size can be followed: on a large or an infrared eye that shows
-    one. Other eyes are measured twice a second, and their rims ride on the network's pupil centre in between.
+    So only an eye that shows its pupil is measured in every frame. Another's iris, which keeps its size, is measured
+    twice a second and rides on the network's pupil centre in between.
     """
 
-    def __init__(self, every_frame: bool) -> None:
-        self._every_frame = every_frame
+    def __init__(self) -> None:
         self._rims: _Rims | None = None
         self._smooth: OneEuro | None = None
-        self._followed_at = -math.inf  # when a pupil worth following last showed
+        self._followed_at = -math.inf  # when a pupil last showed
         self._widest, self._mean_gap, self._gap_at = 0.0, 0.0, -math.inf  # between the lids
         self._pupil: float | None = None  # the last diameter believed
         self._previous = 0.0  # and the last one measured
@@ -63,13 +60,12 @@ class RimWatch:
         if sighting.open < 0.5:
             self._tried_at = seconds
             return describe(picture, sighting, id)
-        rims, closely = self._rims, self._every_frame or seconds - self._followed_at < _PATIENCE
+        rims, closely = self._rims, seconds - self._followed_at < _PATIENCE
         if rims and not closely and seconds - rims.seconds < (2 if reach else 1) * _REFRESH:  # best not in a blink
-            eye = _carry(picture, sighting, id, rims)
-            return replace(eye, pupil=None) if _lid_is_within(reach, eye) else eye
+            return _carry(picture, sighting, id, rims)
         eye = describe(picture, sighting, id)
         step, self._tried_at = seconds - self._tried_at, seconds
-        if eye.pupil and eye.iris and (eye.iris.diameter >= _LARGE_IRIS or _is_grey(picture, eye.iris)):
+        if eye.pupil:
             self._followed_at = seconds
         if eye.pupil and (_lid_is_within(reach, eye) or not self._believe(eye.pupil.diameter, seconds, step)):
             eye = replace(eye, pupil=None)
@@ -79,7 +75,7 @@ class RimWatch:
             points[_EYEBALL] = self._smooth(points[_EYEBALL], max(seconds - rims.seconds, 1e-3), max(sighting.width, 1))
         else:
             self._smooth = OneEuro(points[_EYEBALL])
-        self._rims = _Rims(seconds, sighting.points[landmarks.PUPIL_CENTRE], points[_EYEBALL], eye.iris, eye.pupil)
+        self._rims = _Rims(seconds, sighting.points[landmarks.PUPIL_CENTRE], points[_EYEBALL], eye.iris)
         return replace(eye, landmarks=landmarks.renumber(points, eye.side))
 
     def _lid_reach(self, gap: float, seconds: float) -> float:
@@ -111,19 +107,16 @@ def _can_become(old: float, new: float, elapsed: float) -> bool:
 
 
 def _carry(picture: np.ndarray, sighting: TrackedSighting, id: int, rims: _Rims) -> Eye:
-    """This frame's lids, with the earlier rims moved to where the eyeball is now."""
+    """This frame's lids, with the earlier iris moved to where the eyeball is now."""
     shift, points = sighting.points[landmarks.PUPIL_CENTRE] - rims.anchor, sighting.points.copy()
     points[_EYEBALL] = rims.eyeball + shift
     # Described as shut, an eye gets everything but its rims.
     eye = describe(picture, replace(sighting, points=points, open_over_time=1 - sighting.open), id)
     x, y = shift.tolist()
-    iris, pupil = (
-        rim and Ellipse((rim.centre[0] + x, rim.centre[1] + y), rim.diameter, rim.minor_diameter, rim.angle)
-        for rim in (rims.iris, rims.pupil)
-    )
+    iris = rims.iris and replace(rims.iris, centre=(rims.iris.centre[0] + x, rims.iris.centre[1] + y))
     first, last, centre = (points[n].tolist() for n in _GAZE_POINTS)
     gaze = gaze_angles(first, last, centre, eye.side) if iris else None
-    return replace(eye, open=True, iris=iris, pupil=pupil, gaze=gaze)
+    return replace(eye, open=True, iris=iris, gaze=gaze)
 
 
 def _lid_is_within(reach: float, eye: Eye) -> bool:
@@ -132,10 +125,3 @@ def _lid_is_within(reach: float, eye: Eye) -> bool:
         return False
     _, lid, pupil = lid_heights(landmarks.renumber(eye.landmarks, eye.side))
     return (lid - pupil) * landmarks.eye_width(eye.landmarks) < reach * eye.pupil.diameter / 2
-
-
-def _is_grey(picture: np.ndarray, iris: Ellipse) -> bool:
-    """Judged on the row through the iris. Compression leaves an infrared video a few levels of colour."""
-    (x, y), reach = iris.centre, iris.diameter
-    row = picture[int(np.clip(y, 0, len(picture) - 1)), max(0, int(x - 2 * reach)) : max(1, int(x + 2 * reach))]
-    return bool(row.size and np.ptp(row, axis=1).mean() < 4)

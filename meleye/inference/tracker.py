@@ -33,21 +33,13 @@ class EyeTracker:
         model, threshold, channel_order: as for `EyeDetector`.
         mirrored: the frames are mirror images, as a selfie camera shows them. Sides and gaze are then still the
             person's own, and coordinates still those of the frame as given.
-        every_frame: measure the iris and the pupil of every eye in every frame. By default only large and infrared
-            eyes that show a pupil get that, and others twice a second.
     """
 
     def __init__(
-        self,
-        model: Any = None,
-        threshold: float = THRESHOLD,
-        mirrored: bool = False,
-        channel_order: str = "rgb",
-        every_frame: bool = False,
+        self, model: Any = None, threshold: float = THRESHOLD, mirrored: bool = False, channel_order: str = "rgb"
     ) -> None:
         self.detector = EyeDetector(model, threshold, channel_order=channel_order)
         self.mirrored = mirrored
-        self.every_frame = every_frame
         self._eyes: list[FollowedEye] = []
         self._last_id = 0
         self._size = (0, 0)
@@ -93,7 +85,7 @@ class EyeTracker:
                 eye.miss(picture, seconds)
         for sighting in sorted(newcomers, key=lambda sighting: sighting.centre):
             self._last_id += 1
-            self._eyes.append(FollowedEye(self._last_id, picture, sighting, seconds, self.every_frame))
+            self._eyes.append(FollowedEye(self._last_id, picture, sighting, seconds))
 
     def _search_interval(self, in_view: Sequence[FollowedEye]) -> float:
         close_up = any(eye.window.width > self._size[0] / 3 for eye in in_view)  # with no room for a partner

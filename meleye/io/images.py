@@ -20,7 +20,8 @@ Source = str | os.PathLike | np.ndarray | Image.Image
 
 MAX_PIXELS = 200_000_000
 IMAGE_SUFFIXES = frozenset(
-    f".{suffix}" for suffix in "avif bmp gif jfif jp2 jpe jpeg jpg pbm pgm png pnm ppm tif tiff webp".split()
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".gif", ".jp2"}
+    | {".pbm", ".pgm", ".ppm", ".pnm"}
 )
 # Found in folders too, so that a phone's photographs get an error line and are not passed over in silence.
 _UNREADABLE_SUFFIXES = frozenset({".heic", ".heif"})

@@ -6,8 +6,8 @@ import numpy as np
 
 from meleye.core import boxes, grid
 from meleye.core.labels import LabelledImage
-from meleye.datasets.sampler import Decoy
 from meleye.core.view import letterbox
+from meleye.datasets.sampler import Decoy
 from meleye.inference import passes
 from meleye.inference.sighting import Sighting
 from meleye.io.labelled import pixels_of

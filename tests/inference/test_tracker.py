@@ -241,14 +241,14 @@ def test_no_pupil_size_is_spoilt_by_the_lid_in_a_blink():
     assert not np.isnan(sizes[-1])
 
 
-def test_a_small_eyes_rims_ride_along_between_measurements():
-    carried, measured = EyeTracker(), EyeTracker(every_frame=True)
+def test_an_iris_without_a_pupil_rides_along_between_measurements():
+    tracker = EyeTracker()
     for number, yaw in enumerate([0, 0, 5, 10, 15, 15]):
-        picture = rendered(width=70, yaw=yaw, centre=(150 + 2 * number, 120))
-        (quick,), (exact,) = (tracker.update(picture, number / RATE) for tracker in (carried, measured))
+        picture = rendered(width=40, yaw=yaw, centre=(150 + 2 * number, 120))
+        (quick,), (exact,) = tracker.update(picture, number / RATE), tracker.detector(picture)
         assert quick.open
-        assert quick.iris.centre == pytest.approx(exact.iris.centre, abs=0.04 * 70)
-        assert quick.gaze.yaw == pytest.approx(exact.gaze.yaw, abs=6)
+        assert quick.iris.centre == pytest.approx(exact.iris.centre, abs=0.05 * 40)
+        assert quick.gaze.yaw == pytest.approx(exact.gaze.yaw, abs=8)
 
 
 def test_one_wrong_size_after_a_closure_is_withheld():

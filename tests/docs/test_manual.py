@@ -1,0 +1,73 @@
+import hashlib
+import json
+import re
+import runpy
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from meleye import samples, weights
+from meleye.cli import COMMANDS, main
+
+ROOT = Path(__file__).parents[2]
+PAGES = {path: path.read_text("utf-8") for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+
+
+def blocks(text, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture
+def _beside_a_photo(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(samples.PHOTOGRAPH, "photo.jpg")
+
+
+@pytest.mark.usefixtures("_beside_a_photo")
+@pytest.mark.parametrize("page", [page for page, text in PAGES.items() if blocks(text, "python")], ids=lambda p: p.name)
+def test_python_examples_run(page):
+    for example in blocks(PAGES[page], "python"):
+        exec(compile(example, page, "exec"), {})
+
+
+@pytest.mark.usefixtures("_beside_a_photo")
+@pytest.mark.parametrize("page", [ROOT / "README.md", ROOT / "docs/detecting.md"], ids=lambda page: page.name)
+def test_commands_on_the_photo_succeed(page):
+    lines = [line for block in blocks(PAGES[page], "bash") for line in block.splitlines()]
+    commands = [shlex.split(line, comments=True)[1:] for line in lines if re.match(r"meleye \w+ photo.jpg", line)]
+    assert commands
+    assert [main(command) for command in commands] == [0] * len(commands)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_option_in_the_docs_exists(name, capsys):
+    with pytest.raises(SystemExit):
+        main([name, "--help"])
+    known = set(re.findall(r"--[\w-]+", capsys.readouterr().out))
+    uses = re.findall(rf"meleye {name}\b[^`#|&\n]*", "\n".join(PAGES.values()))
+    assert uses
+    assert set(re.findall(r"--[\w-]+", " ".join(uses))) <= known
+
+
+def test_links_lead_somewhere():
+    for page, text in PAGES.items():
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+            path = page.parent / target if target else page
+            assert path.exists(), f"{page.name}: {target}"
+            if anchor:
+                headings = re.findall(r"^#+ (.+)", path.read_text("utf-8"), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings], page.name
+
+
+def test_the_api_reference_is_current():
+    assert runpy.run_path(str(ROOT / "docs/make_api.py"))["reference"]() == PAGES[ROOT / "docs/api.md"]
+
+
+def test_the_manifest_describes_the_shipped_files():
+    listed = json.loads((weights.FOLDER / "manifest.json").read_text())["files"]
+    shipped = [path for path in weights.FOLDER.iterdir() if path.suffix in (".h5", ".tflite")]
+    assert {name: entry["sha256"] for name, entry in listed.items()} == {
+        path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in shipped
+    }
