@@ -3,14 +3,13 @@
 python benchmarks/iris.py $DATA [--model FILE]
 """
 
-import argparse
 import itertools
 from pathlib import Path
 
 import cv2
 import numpy as np
-from doc_tables import markdown, put
-from measurements import figures
+from doc_tables import markdown
+from measurements import figures, publish
 
 from meleye import EyeDetector, IrisEnroller, datasets
 from meleye.core import landmarks
@@ -99,19 +98,9 @@ def strips(enroller: IrisEnroller) -> str:
     return markdown(["correlation", "pairs", "least", "median", "most"], rows)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--model")
-    args = parser.parse_args()
-    cv2.setNumThreads(1)
-    enroller = IrisEnroller(EyeDetector(args.model))
-    tables = {"cameras": cameras(enroller, args.data / "corpus/eyes/val"), "strips": strips(enroller)}
-    for name, table in tables.items():
-        print(f"{name}\n{table}\n")
-        if args.model is None:
-            put("iris.md", name, table)
+def tables(detector: EyeDetector, val: Path) -> dict[str, str]:
+    return {"cameras": cameras(IrisEnroller(detector), val), "strips": strips(IrisEnroller(detector))}
 
 
 if __name__ == "__main__":
-    main()
+    publish("iris.md", tables)

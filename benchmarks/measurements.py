@@ -5,6 +5,7 @@ python benchmarks/measurements.py $DATA [--model FILE]
 
 import argparse
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -127,19 +128,23 @@ def speed() -> str:
     return markdown(["the eye's width", f"ms on one core ({processor()})"], rows)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def tables(detector: EyeDetector, val: Path) -> dict[str, str]:
+    real = {"rims": rims(detector, val), "refusals": refusals(detector, val), "sizes": sizes(detector, val)}
+    return real | {"gaze": gaze(detector), "speed": speed()}
+
+
+def publish(page: str, measure_tables: Callable[[EyeDetector, Path], dict[str, str]]) -> None:
+    """Print the tables, and for the shipped model put them into `page`."""
+    parser = argparse.ArgumentParser(description=f"Measures the tables of docs/{page}.")
     parser.add_argument("data", type=Path)
     parser.add_argument("--model")
     args = parser.parse_args()
     cv2.setNumThreads(1)
-    detector, val = EyeDetector(args.model), args.data / "corpus/eyes/val"
-    tables = {"rims": rims(detector, val), "refusals": refusals(detector, val), "gaze": gaze(detector)}
-    for name, table in (tables | {"sizes": sizes(detector, val), "speed": speed()}).items():
+    for name, table in measure_tables(EyeDetector(args.model), args.data / "corpus/eyes/val").items():
         print(f"{name}\n{table}\n")
         if args.model is None:
-            put("measurements.md", name, table)
+            put(page, name, table)
 
 
 if __name__ == "__main__":
-    main()
+    publish("measurements.md", tables)

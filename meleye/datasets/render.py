@@ -196,7 +196,7 @@ def _paint_eyeball(
 
     colours = np.array([[218, 208, 202], [196, 122, 116], scene.iris_colour or person.iris, [14, 12, 14]], np.float32)
     if scene.infrared:
-        colours[:] = [[175], [150], [person.infrared_iris], [16]]
+        colours[:] = np.array([175, 150, person.infrared_iris, 16])[:, None]
     sclera, tear_duct, iris, pupil = colours
     ball = (1 - 1.3 * along**2)[..., None] * sclera
     ball += _step(-0.4 - along, 0.05)[..., None] * (0.8 * tear_duct - ball)

@@ -41,7 +41,7 @@ def _find_rims(picture: np.ndarray, outline: np.ndarray, iris: Ring, pupil: Ring
         return None, None
     if disc.whole and (outer := _iris_around(disc, picture, outline, patch, iris)):
         return outer, disc  # the network took the pupil for the iris
-    return disc, _pupil_within(disc.ring, patch, pupil, disc.ring.centre - iris.centre)
+    return disc, _pupil_within(disc.ring, patch, iris)
 
 
 def _iris_around(disc: Edge, picture: np.ndarray, outline: np.ndarray, patch: Patch, rough: Ring) -> Edge | None:
@@ -68,12 +68,13 @@ def _iris_around(disc: Edge, picture: np.ndarray, outline: np.ndarray, patch: Pa
     return near if share < _LARGE else None
 
 
-def _pupil_within(iris: Ring, patch: Patch, rough: Ring, shift: complex) -> Edge | None:
-    """A second look: for a bright pupil, or a dark one that the network misplaced by `shift` along with the iris."""
-    expected = Ring(rough.centre + shift, rough.radius, iris.stretch)
-    for sign in (_DARK, _BRIGHT) if abs(shift) > 0.1 * iris.radius else (_BRIGHT,):
+def _pupil_within(iris: Ring, patch: Patch, rough: Ring) -> Edge | None:
+    """A second look: for a bright pupil, or a dark one that was missed because the `rough` iris was off."""
+    expected = iris._replace(radius=_USUAL * iris.radius)
+    was_off = abs(iris.centre - rough.centre) + abs(iris.radius - rough.radius) > 0.1 * iris.radius
+    for sign in (_DARK, _BRIGHT) if was_off else (_BRIGHT,):
         edge = _find_pupil(patch, expected, iris.radius, sign)
-        if edge and edge.ring.radius < _LARGE * iris.radius:
+        if edge and edge.ring.radius < 0.78 * iris.radius:
             return edge
     return None
 
@@ -83,7 +84,7 @@ def _find_pupil(patch: Patch, expected: Ring, iris_radius: float, sign: int) -> 
     least, step = (0.14, 1 / 70) if sign == _DARK else (0.24, 1 / 50)
     least, step = max(least * iris_radius, 2), max(step * iris_radius, _FINEST_STEP)
     expected = expected._replace(radius=max(expected.radius, 0.2 * iris_radius))
-    ring = search_ring(patch, expected, (least, 0.8 * iris_radius), iris_radius / 40, doubt=0.7, sign=sign)
+    ring = search_ring(patch, expected, (least, 0.85 * iris_radius), iris_radius / 40, doubt=1.0, sign=sign)
     edge = fit_ring(patch, ring, expected, trust=(0.1, 0.3), step=step, sign=sign)
     if edge is None or edge.ring.radius < least or edge.support < 0.55:
         return None

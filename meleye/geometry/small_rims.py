@@ -28,7 +28,7 @@ def _slope_filter() -> np.ndarray:
 
 
 def _circle_fit(belief: np.ndarray) -> np.ndarray:
-    """(3 + n, 7) weights that turn the edges' distances into a circle's x, y, radius, and its n believed edges' misses."""
+    """(3 + n, 7) weights that turn the edges' distances into x, y and radius, and the n believed edges' misses."""
     basis = np.column_stack([np.cos(_DIRECTIONS), np.sin(_DIRECTIONS), np.ones(7)])
     weighted = basis.T * belief
     fit = np.linalg.solve(weighted @ basis + np.diag([0, 0.15, 0]), weighted)  # in doubt, y stays

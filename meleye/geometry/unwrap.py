@@ -10,8 +10,8 @@ from meleye.core.measurements import Ellipse
 from meleye.geometry.edges import Ring
 
 STRIP_SIZE = (512, 64)  # width and height
-_LID_MARGIN = 0.04  # in iris radii: the lid's wet edge, and the doubt about where it is
-_OUTLIER = 3.5  # deviations from the iris's shade at which a pixel is a glint or a lash
+_LID_STEP, _LID_DOUBT = 0.04, 0.3  # in iris radii: how finely and how far a lid is sought beyond its landmarks
+_OUTLIER = 4  # deviations from the iris's shade at which a pixel is a glint or a lash
 
 
 def unwrap_iris(grey: np.ndarray, iris: Ellipse, pupil: Ellipse, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -40,20 +40,35 @@ def unwrap_iris(grey: np.ndarray, iris: Ellipse, pupil: Ellipse, points: np.ndar
     x, y = places.real.astype(np.float32), places.imag.astype(np.float32)
     strip = cv2.remap(part, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
-    opening, outline = np.zeros_like(part), (points[schema.OUTLINE] - (left, top)) / shrink - 0.5
-    cv2.fillPoly(opening, [np.rint(outline).astype(np.int32)], 1)
-    opening = cv2.erode(opening, np.ones((round(_LID_MARGIN * iris.diameter / shrink) | 1,) * 2, np.uint8))
-    between_lids = cv2.remap(opening, x, y, cv2.INTER_NEAREST).astype(bool)
-    return strip, between_lids & ~_glints_and_lashes(strip, between_lids)
+    lids, outline = np.ones_like(part), (points[schema.OUTLINE] - (left, top)) / shrink - 0.5
+    cv2.fillPoly(lids, [np.rint(outline).astype(np.int32)], 0)
+    depth = cv2.distanceTransform(lids, cv2.DIST_L2, 3) - cv2.distanceTransform(1 - lids, cv2.DIST_L2, 3)
+    depth = cv2.remap(depth, x, y, cv2.INTER_NEAREST, borderValue=1e9) * (2 * shrink / iris.diameter)
+    return strip, _bare_iris(strip, depth)
 
 
-def _glints_and_lashes(strip: np.ndarray, between_lids: np.ndarray) -> np.ndarray:
-    """True where the strip is far brighter or darker than the iris at that distance from the pupil."""
-    if not between_lids.any():
-        return between_lids
-    shades = np.ma.median(np.ma.masked_array(strip, ~between_lids), axis=1).filled(0)
+def _bare_iris(strip: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """The mask, given how deep under the lids' landmarks each place lies, in iris radii; negative between them."""
+    certain = depth < -_LID_STEP
+    if not certain.any():
+        return certain
+    shades = np.ma.median(np.ma.masked_array(strip, ~certain), axis=1).filled(0)
     departure = np.abs(strip - shades[:, None])
     # The floor spares the crypts of an iris that is smooth elsewhere.
-    deviation = max(1.48 * np.median(departure[between_lids]), 0.08 * np.median(strip[between_lids]), 1)
-    outliers = (departure > _OUTLIER * deviation) & between_lids
-    return cv2.dilate(outliers.astype(np.uint8), np.ones((3, 5), np.uint8)).astype(bool)
+    deviation = max(1.48 * np.median(departure[certain]), 0.06 * np.median(strip[certain]), 1)
+    bare = np.zeros_like(certain)
+    for half in (np.s_[:, : STRIP_SIZE[0] // 2], np.s_[:, STRIP_SIZE[0] // 2 :]):  # the lower lid's, the upper lid's
+        bare[half] = depth[half] < _lid_depth(depth[half], departure[half] / deviation)
+    glints_and_lashes = (bare & (departure > _OUTLIER * deviation)).astype(np.uint8)
+    return bare & (cv2.dilate(glints_and_lashes, np.ones((3, 5), np.uint8)) == 0)
+
+
+def _lid_depth(depth: np.ndarray, departure: np.ndarray) -> float:
+    """Where the iris's shade ends. The landmarks often close in too far, which would waste good iris."""
+    reach = 0.0
+    while reach < _LID_DOUBT:
+        band = (depth >= reach) & (depth < reach + _LID_STEP)
+        if band.any() and np.percentile(departure[band], 70) > 2:
+            break
+        reach += _LID_STEP
+    return reach - _LID_STEP  # a step short, for the lid's wet edge

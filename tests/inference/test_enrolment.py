@@ -68,6 +68,14 @@ def test_the_mask_leaves_only_iris(changes):
     assert np.abs(bare / np.median(bare) - 1).max() < 0.65
 
 
+def test_a_lid_that_the_landmarks_put_too_high_wastes_no_iris():
+    picture, wide = render_eye(SCENE).pixels, sample()
+    narrow = wide.eye.landmarks.copy()
+    narrow[landmarks.LOWER_LID, 1] -= 15
+    result = ENROLLER.sample(picture, replace(wide.eye, landmarks=narrow))
+    assert result.quality.usable_share == pytest.approx(wide.quality.usable_share, abs=0.03)
+
+
 def test_the_usable_share_is_the_area_that_the_lids_leave():
     image = render_eye(replace(SCENE, closure=0.2))
     points = np.rint(image.eyes[0].landmarks).astype(np.int32)
