@@ -59,7 +59,7 @@ class Measurements:
 
     @property
     def pupil_mm(self) -> float | None:
-        """The pupil's diameter if the iris is 11.7 mm wide. Irises differ by about 4%, so this does too."""
+        """The pupil's diameter if the iris is 11.7 mm wide. Irises differ by up to 7%, so this does too."""
         ratio = self.pupil_ratio
         return None if ratio is None else ratio * IRIS_MM
 
