@@ -10,7 +10,7 @@ from meleye.core import boxes
 from meleye.core.anchors import CODED_PLANES
 from meleye.core.errors import InputError
 from meleye.core.faces import Faces
-from meleye.core.view import standardise
+from meleye.core.view import View, standardise
 from meleye.inference.runtime import Network
 from meleye.inference.sighting import logit
 from meleye.io.images import Source, as_picture
@@ -18,12 +18,12 @@ from meleye.io.images import Source, as_picture
 THRESHOLD = 0.5
 MAX_SIDE = 640
 _LARGEST_MAX_SIDE = 8192
-_LARGEST_ENLARGEMENT = 1.0
 # The networks know faces up to about this side best. Larger ones are left to a look at a third of the size.
 _LARGEST_FACE, _PYRAMID_STEP, _SMALLEST_COARSE_FACE = 200, 3, 30
-_WEAKEST_VOTE = 0.2
+_WEAKEST_VOTE, _WEAKEST_CANDIDATE, _SURE = 0.1, 0.2, 0.8  # between the last two, a face gets a second look
+_LOOK_SIDE, _LOOK_FACE, _MOST_SECOND_LOOKS = 128, 64, 64
 _MOST_VOTES = 10_000  # which bounds the time that an untrained network can take
-_SAME_FACE_IOU, _VOTING_IOU = 0.3, 0.5
+_SAME_FACE_IOU, _SAME_LOOK_IOU, _VOTING_IOU = 0.3, 0.4, 0.5
 _PROBE_SIDE = 128
 
 
@@ -61,22 +61,40 @@ class FaceDetector:
         """The faces in a path, an array or a PIL image. Boxes stay within the picture."""
         picture = as_picture(image, self.channel_order)
         height, width = picture.shape[:2]
-        found, scores = self._search(_resized(picture, min(self.max_side / max(width, height), _LARGEST_ENLARGEMENT)))
-        found, scores = vote(found, scores, self.threshold)
-        return Faces(found * (width, height, width, height), scores, (width, height))
+        pixels = _resized(picture, min(1, self.max_side / max(width, height)))
+        found, scores = vote(*self._search(pixels), min(self.threshold, _WEAKEST_CANDIDATE))
+        for face in np.flatnonzero((scores >= _WEAKEST_CANDIDATE) & (scores < _SURE))[:_MOST_SECOND_LOOKS]:
+            found[face], scores[face] = self._look_again(pixels, found[face], scores[face])
+        found, scores = vote(found, scores, self.threshold)  # two boxes may have moved onto one face
+        return Faces(found * np.tile(np.divide((width, height), pixels.shape[1::-1]), 2), scores, (width, height))
+
+    def _look_again(self, pixels: np.ndarray, box: np.ndarray, score: float) -> tuple[np.ndarray, float]:
+        """A doubtful face's box and score, averaged with those from a mirrored crop at a size the network knows well."""
+        scale = _LOOK_FACE / max(4, np.sqrt(boxes.sizes(box).prod()))
+        view = View.centred(boxes.centres(box), scale, (_LOOK_SIDE, _LOOK_SIDE)).mirrored()
+        found, scores = self._scan(view.cut(pixels)[0])
+        found = boxes.around(view.to_picture(boxes.centres(found)), boxes.sizes(found) / scale)
+        found = found.clip(0, pixels.shape[1::-1] * 2)
+        same = boxes.iou(box[None], found)[0] > _SAME_LOOK_IOU
+        if not same.any():
+            return box, score / 2
+        seen, again = np.average(found[same], 0, np.square(scores[same])), scores[same].max()
+        return (score * box + again * seen) / (score + again), (score + again) / 2
 
     def _search(self, pixels: np.ndarray, smallest: float = 0) -> tuple[np.ndarray, np.ndarray]:
-        """(n, 4) boxes as shares of the picture's sides, and their scores, at this scale and all coarser ones."""
+        """(n, 4) boxes and their scores, from this scale and all coarser ones."""
         found, scores = self._scan(pixels)
         extent = pixels.shape[1::-1] * 2
         found = found.clip(0, extent)
         sides = np.sqrt(boxes.sizes(found).prod(1))
         is_last = min(extent) <= _LARGEST_FACE
         kept = (sides > smallest) & (is_last | (sides < _LARGEST_FACE))
-        found, scores = found[kept] / extent, scores[kept]
+        found, scores = found[kept], scores[kept]
         if is_last:
             return found, scores
-        large, large_scores = self._search(_resized(pixels, 1 / _PYRAMID_STEP), _SMALLEST_COARSE_FACE)
+        coarse = _resized(pixels, 1 / _PYRAMID_STEP)
+        large, large_scores = self._search(coarse, _SMALLEST_COARSE_FACE)
+        large = large / (coarse.shape[1::-1] * 2) * extent
         return np.concatenate([found, large]), np.concatenate([scores, large_scores])
 
     def _scan(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -33,7 +33,7 @@ class Recipe(NamedTuple):
 
 RECIPES = {
     "face_sandglass": Recipe(build_face_sandglass, FaceQualityLoss, 22_000, 5e-3, 11),
-    "face_yolo": Recipe(build_face_yolo, FaceYoloLoss, 6_000, 3e-3, 20),
+    "face_yolo": Recipe(build_face_yolo, FaceYoloLoss, 3_000, 3e-3, 20),
 }
 _SCENES, _PORTRAITS, _EMPTY = 0.82, 0.14, 0.04  # shares of the draws
 _STEPS_PER_EPOCH = 500
@@ -85,7 +85,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path, help="the folder that holds faces/ and eyes/")
     parser.add_argument("out", type=Path, help="for checkpoints, logs and the finished files")
     parser.add_argument("--model", choices=RECIPES, help="only this one (default: both)")
-    parser.add_argument("--steps", type=int, help="default: as many as the shipped weights had")
+    parser.add_argument("--steps", type=int, help="of the schedule (default: that of the shipped weights)")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     for name in [args.model] if args.model else RECIPES:
