@@ -23,6 +23,7 @@ from meleye.models.loading import grid_layers
 # for every input, and so spends most of the 256 steps on a few glints: that doubles the error.
 _INPUTS_COVERED = 0.85
 _SIGMOID_REACH = 7.0  # beyond it, an int8 sigmoid no longer changes
+_LINEAR = {getattr(schema.BuiltinOperator, name) for name in ("ADD", "CONV_2D", "MUL", "STRIDED_SLICE")}
 
 
 def to_int8(model: keras.Model, inputs: Sequence[np.ndarray]) -> bytes:
@@ -60,22 +61,39 @@ def _ranges(content: bytes, file: schema.ModelT, inputs: Sequence[np.ndarray]) -
     graph = file.subgraphs[0]
     computed = [*graph.inputs, *(index for operator in graph.operators for index in operator.outputs)]
     computed = [int(index) for index in computed if graph.tensors[index].type == schema.TensorType.FLOAT32]
-    ranges = {}
+    ranges, heads = {}, _head_tensors(file, set(computed))
     for index, (lows, highs) in zip(computed, _extremes(content, computed, inputs), strict=True):
-        covered = 1.0 if index in graph.outputs else _INPUTS_COVERED  # a clipped score would tie with its neighbours
+        covered = 1.0 if index in heads else _INPUTS_COVERED  # a clipped score would tie with its neighbours
         ranges[index] = np.array([np.quantile(lows, 1 - covered), np.quantile(highs, covered)])
     for operator in graph.operators:
-        code = flatbuffer_utils.get_builtin_code_from_operator_code(file.operatorCodes[operator.opcodeIndex])
-        source = ranges.get(operator.inputs[0], np.zeros(2))
+        code, source = _code(file, operator), ranges.get(operator.inputs[0], np.zeros(2))
         if code == schema.BuiltinOperator.LOGISTIC:
             source.clip(-_SIGMOID_REACH, _SIGMOID_REACH, out=source)
-        elif code == schema.BuiltinOperator.ADD and _is_hard_swish_gate(operator):
-            source.clip(min=-3, out=source)  # all below gives 0
+        elif code == schema.BuiltinOperator.ADD and _activation(operator) == schema.ActivationFunctionType.RELU6:
+            source.clip(min=-3, out=source)  # hard-swish gives 0 for all below
     return ranges
 
 
-def _is_hard_swish_gate(add: schema.OperatorT) -> bool:
-    return add.builtinOptions.fusedActivationFunction == schema.ActivationFunctionType.RELU6
+def _head_tensors(file: schema.ModelT, computed: set[int]) -> set[int]:
+    """The outputs, and the tensors that reach them through linear steps alone."""
+    graph = file.subgraphs[0]
+    wanted, heads = set(graph.outputs), set(graph.outputs)
+    for operator in reversed(graph.operators):
+        sources = computed.intersection(operator.inputs)
+        linear = _code(file, operator) in _LINEAR and not _activation(operator) and len(sources) == 1
+        if linear and operator.outputs[0] in wanted:
+            heads.add(operator.outputs[0])
+            wanted |= sources
+    return heads
+
+
+def _code(file: schema.ModelT, operator: schema.OperatorT) -> int:
+    return flatbuffer_utils.get_builtin_code_from_operator_code(file.operatorCodes[operator.opcodeIndex])
+
+
+def _activation(operator: schema.OperatorT) -> int:
+    """The one that is fused into `operator`, or 0."""
+    return getattr(operator.builtinOptions, "fusedActivationFunction", 0)
 
 
 def _extremes(content: bytes, tensors: Sequence[int], inputs: Sequence[np.ndarray]) -> np.ndarray:

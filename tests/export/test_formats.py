@@ -11,10 +11,12 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter
 from ai_edge_litert.tools import flatbuffer_utils
 
-from meleye import EyeDetector, InputError, export, models
+from meleye import EyeDetector, InputError, export, models, samples
 from meleye.cli import main
+from meleye.core.view import standardise
+from meleye.export.int8 import to_int8
 from meleye.inference.runtime import Network
-from meleye.io.images import write_image
+from meleye.io.images import read_image, write_image
 
 FLOAT_FILES = ["eyes.tflite", "eyes.onnx", "eyes.xml", "eyes_saved"]
 
@@ -73,6 +75,17 @@ def test_int8_is_small_all_integer_and_close(exported, portrait):
     assert [eye.side for eye in eyes] == [eye.side for eye in expected] == ["right", "left"]
     for eye, true in zip(eyes, expected, strict=True):
         assert np.hypot(*(eye.landmarks - true.landmarks).T).mean() < 0.02 * (true.box[2] - true.box[0])
+
+
+def test_int8_keeps_the_high_scores_of_rare_faces(portrait):
+    model = models.build("face_sandglass", weights="pretrained")
+    face = standardise(cv2.resize(portrait, (128, 96)))
+    scene = read_image(samples.PHOTOGRAPH)[-192:]
+    others = [standardise(cv2.resize(scene[:, x : x + 256], (128, 96))) for x in range(0, 240, 20)]
+    network = Network(to_int8(model, [pixels[None] for pixels in [face, *others]]))
+    best = model(face[None]).numpy()[..., 4].max()
+    assert best > 1
+    assert max(level[..., 4].max() for level in network(face)) == pytest.approx(best, abs=0.7)
 
 
 def test_onnx_runs_in_opencv_at_both_sizes_without_the_slow_mish(exported):
