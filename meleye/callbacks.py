@@ -26,6 +26,8 @@ from meleye.io.figures import save_figure
 from meleye.io.labelled import pixels_of
 from meleye.models import task_of
 
+__all__ = ["DetectionMetrics", "Previews"]
+
 _FACE_CURVE_THRESHOLD = 0.05  # average precision needs the doubtful faces too
 _GROUP_OF_ERROR = {"error": "all", "centre": "pupil centre", "pupil_size": "pupil edge", "iris_size": "iris edge"}
 

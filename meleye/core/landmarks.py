@@ -4,6 +4,8 @@ Numbering follows the side, since point 0 is the inner corner. *Image order* num
 inner corner is on the picture's left. The network works in image order, so a doubt about the side cannot mix the two.
 """
 
+import math
+
 import numpy as np
 
 COUNT = 29
@@ -18,6 +20,9 @@ EYEBALL = [PUPIL_CENTRE, *PUPIL_RIM, *IRIS_RIM]
 # Rays to a rim's six points in image order, from the eye's axis, with y down.
 RIM_ANGLES = np.radians([240, 180, 120, 300, 0, 60])
 BOX_MARGIN = 0.08  # of the eye's width, on every side of the outline
+
+# These run several times for each eye of each frame, where an index array is quicker than a list.
+_OUTLINE, _UPPER_MIDDLE, _LOWER_MIDDLE = np.array(OUTLINE), np.array(UPPER_LID[2:5]), np.array(LOWER_LID[2:5])
 
 _RIM_PLACES = [f"{side}_{height}" for side in ("inner", "outer") for height in ("top", "mid", "bottom")]
 _NAME_OF = {
@@ -45,7 +50,7 @@ def renumber(points: np.ndarray, side: str | None) -> np.ndarray:
 
 def eye_width(points: np.ndarray) -> float:
     """Corner to corner, for (29, 2) points."""
-    return float(np.hypot(*(points[OUTER_CORNER] - points[INNER_CORNER])))
+    return math.dist(points[OUTER_CORNER].tolist(), points[INNER_CORNER].tolist())
 
 
 def eye_axes(points: np.ndarray) -> np.ndarray:
@@ -60,15 +65,15 @@ def eye_axes(points: np.ndarray) -> np.ndarray:
 
 def openness(points: np.ndarray) -> float:
     """The gap between the middles of the lids over the eye's width, for (29, 2) points in either numbering."""
-    gap = (points[LOWER_LID[2:5]] - points[UPPER_LID[2:5]]).mean(0)
-    return float(np.hypot(*gap)) / max(eye_width(points), 1e-6)
+    x1, y1, x2, y2, x3, y3 = (points.take(_LOWER_MIDDLE, 0) - points.take(_UPPER_MIDDLE, 0)).ravel().tolist()
+    return math.hypot(x1 + x2 + x3, y1 + y2 + y3) / 3 / max(eye_width(points), 1e-6)
 
 
 def eye_box(points: np.ndarray) -> np.ndarray:
-    """(4,) x1 y1 x2 y2 around the corners and lids of (29, 2) points."""
-    margin = BOX_MARGIN * eye_width(points)
-    outline = points[OUTLINE]
-    return np.concatenate([outline.min(0) - margin, outline.max(0) + margin])
+    """(4,) x1 y1 x2 y2 around the corners and lids of (29, 2) points; NaN unless all of those are known."""
+    x, y = points.take(_OUTLINE, 0).T.tolist()
+    margin = math.nan if math.isnan(sum(x)) else BOX_MARGIN * eye_width(points)
+    return np.array([min(x) - margin, min(y) - margin, max(x) + margin, max(y) + margin])
 
 
 def rim_points(centre: np.ndarray, radii: tuple[float, float], angle: float, roll: float) -> np.ndarray:
