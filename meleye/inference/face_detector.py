@@ -15,12 +15,13 @@ from meleye.inference.runtime import Network
 from meleye.inference.sighting import logit
 from meleye.io.images import Source, as_picture
 
-THRESHOLD = 0.5
+THRESHOLD = 0.6
 MAX_SIDE = 640
 _LARGEST_MAX_SIDE = 8192
 # The networks know faces up to about this side best. Larger ones are left to a look at a third of the size.
 _LARGEST_FACE, _PYRAMID_STEP, _SMALLEST_COARSE_FACE = 200, 3, 30
 _WEAKEST_VOTE, _WEAKEST_CANDIDATE, _SURE = 0.1, 0.2, 0.8  # between the last two, a face gets a second look
+_BEST_SECOND_SCORE = 0.85  # a look that would need more to reach the threshold is not worth its time
 _LOOK_SIDE, _LOOK_FACE, _MOST_SECOND_LOOKS = 128, 64, 64
 _MOST_VOTES = 10_000  # which bounds the time that an untrained network can take
 _SAME_FACE_IOU, _SAME_LOOK_IOU, _VOTING_IOU = 0.3, 0.4, 0.5
@@ -62,14 +63,15 @@ class FaceDetector:
         picture = as_picture(image, self.channel_order)
         height, width = picture.shape[:2]
         pixels = _resized(picture, min(1, self.max_side / max(width, height)))
-        found, scores = vote(*self._search(pixels), min(self.threshold, _WEAKEST_CANDIDATE))
-        for face in np.flatnonzero((scores >= _WEAKEST_CANDIDATE) & (scores < _SURE))[:_MOST_SECOND_LOOKS]:
+        hopeful = max(_WEAKEST_CANDIDATE, 2 * self.threshold - _BEST_SECOND_SCORE)
+        found, scores = vote(*self._search(pixels), min(self.threshold, hopeful))
+        for face in np.flatnonzero((scores >= hopeful) & (scores < _SURE))[:_MOST_SECOND_LOOKS]:
             found[face], scores[face] = self._look_again(pixels, found[face], scores[face])
         found, scores = vote(found, scores, self.threshold)  # two boxes may have moved onto one face
         return Faces(found * np.tile(np.divide((width, height), pixels.shape[1::-1]), 2), scores, (width, height))
 
     def _look_again(self, pixels: np.ndarray, box: np.ndarray, score: float) -> tuple[np.ndarray, float]:
-        """A doubtful face's box and score, averaged with those from a mirrored crop at a size the network knows well."""
+        """A doubtful face's box and score, averaged with those from a mirrored crop at a familiar size."""
         scale = _LOOK_FACE / max(4, np.sqrt(boxes.sizes(box).prod()))
         view = View.centred(boxes.centres(box), scale, (_LOOK_SIDE, _LOOK_SIDE)).mirrored()
         found, scores = self._scan(view.cut(pixels)[0])

@@ -1,4 +1,4 @@
-"""How the shipped face weights were made: `python -m meleye.training.face_recipe CORPUS OUT`."""
+"""How the shipped face weights were made: `python -m meleye.training.face_recipe CORPUS --out DIR`."""
 
 import argparse
 import math
@@ -83,7 +83,7 @@ def train(name: str, corpus: Path, out: Path, steps: int | None = None, seed: in
 def main() -> None:
     parser = argparse.ArgumentParser(description="Train the shipped face models. Run it again to resume.")
     parser.add_argument("corpus", type=Path, help="the folder that holds faces/ and eyes/")
-    parser.add_argument("out", type=Path, help="for checkpoints, logs and the finished files")
+    parser.add_argument("--out", type=Path, required=True, help="for checkpoints, logs and the finished files")
     parser.add_argument("--model", choices=RECIPES, help="only this one (default: both)")
     parser.add_argument("--steps", type=int, help="of the schedule (default: that of the shipped weights)")
     parser.add_argument("--seed", type=int, default=0)
