@@ -22,7 +22,7 @@ _LARGEST_MAX_SIDE = 8192
 _LARGEST_FACE, _PYRAMID_STEP, _SMALLEST_COARSE_FACE = 200, 3, 30
 _WEAKEST_VOTE, _WEAKEST_CANDIDATE, _SURE = 0.1, 0.2, 0.8  # between the last two, a face gets a second look
 _BEST_SECOND_SCORE = 0.85  # a look that would need more to reach the threshold is not worth its time
-_LOOK_SIDE, _LOOK_FACE, _MOST_SECOND_LOOKS = 128, 64, 64
+_LOOK_SIDE, _LOOK_FACE, _SMALL_FACE, _MOST_SECOND_LOOKS = 128, 64, 32, 64
 _MOST_VOTES = 10_000  # which bounds the time that an untrained network can take
 _SAME_FACE_IOU, _SAME_LOOK_IOU, _VOTING_IOU = 0.3, 0.4, 0.5
 _PROBE_SIDE = 128
@@ -63,15 +63,20 @@ class FaceDetector:
         picture = as_picture(image, self.channel_order)
         height, width = picture.shape[:2]
         pixels = _resized(picture, min(1, self.max_side / max(width, height)))
-        hopeful = max(_WEAKEST_CANDIDATE, 2 * self.threshold - _BEST_SECOND_SCORE)
-        found, scores = vote(*self._search(pixels), min(self.threshold, hopeful))
-        for face in np.flatnonzero((scores >= hopeful) & (scores < _SURE))[:_MOST_SECOND_LOOKS]:
-            found[face], scores[face] = self._look_again(pixels, found[face], scores[face])
+        found, scores = vote(*self._search(pixels), min(self.threshold, _WEAKEST_CANDIDATE))
+        # The second look enlarges a small face, and is then the better judge.
+        trust = np.where(boxes.sizes(found).prod(1) < _SMALL_FACE**2, 2 / 3, 1 / 2)
+        hopeful = scores + trust * (_BEST_SECOND_SCORE - scores) >= self.threshold
+        doubtful = np.flatnonzero(hopeful & (scores >= _WEAKEST_CANDIDATE) & (scores < _SURE))
+        for face in doubtful[np.argsort(np.abs(scores[doubtful] - THRESHOLD))][:_MOST_SECOND_LOOKS]:
+            box, score = self._look_again(pixels, found[face])
+            found[face] = np.average([found[face], box], 0, [scores[face], score])
+            scores[face] += trust[face] * (score - scores[face])
         found, scores = vote(found, scores, self.threshold)  # two boxes may have moved onto one face
         return Faces(found * np.tile(np.divide((width, height), pixels.shape[1::-1]), 2), scores, (width, height))
 
-    def _look_again(self, pixels: np.ndarray, box: np.ndarray, score: float) -> tuple[np.ndarray, float]:
-        """A doubtful face's box and score, averaged with those from a mirrored crop at a familiar size."""
+    def _look_again(self, pixels: np.ndarray, box: np.ndarray) -> tuple[np.ndarray, float]:
+        """A face's box and score in a mirrored crop, at a size that the network knows well."""
         scale = _LOOK_FACE / max(4, np.sqrt(boxes.sizes(box).prod()))
         view = View.centred(boxes.centres(box), scale, (_LOOK_SIDE, _LOOK_SIDE)).mirrored()
         found, scores = self._scan(view.cut(pixels)[0])
@@ -79,9 +84,8 @@ class FaceDetector:
         found = found.clip(0, pixels.shape[1::-1] * 2)
         same = boxes.iou(box[None], found)[0] > _SAME_LOOK_IOU
         if not same.any():
-            return box, score / 2
-        seen, again = np.average(found[same], 0, np.square(scores[same])), scores[same].max()
-        return (score * box + again * seen) / (score + again), (score + again) / 2
+            return box, 0.0
+        return np.average(found[same], 0, np.square(scores[same])), scores[same].max()
 
     def _search(self, pixels: np.ndarray, smallest: float = 0) -> tuple[np.ndarray, np.ndarray]:
         """(n, 4) boxes and their scores, from this scale and all coarser ones."""
