@@ -23,7 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--recipe", choices=RECIPES, help="default: fine-tune, or scratch for a model with no weights")
     add("--epochs", type=int, metavar="N", help="default: 20 to fine-tune, else 50")
     add(
-        "--steps-per-epoch", type=int, metavar="N", help="default: one pass over the pictures, at least 50 to fine-tune"
+        "--steps-per-epoch",
+        type=int,
+        metavar="N",
+        help="default: one pass over the pictures, at least 100 to fine-tune",
     )
     add("--batch-size", type=int, metavar="N", help="on each device (default: 32 eye crops, or 6 face mosaics)")
     add("--learning-rate", type=float, metavar="RATE", help="at its peak (default: the recipe's)")

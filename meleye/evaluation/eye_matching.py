@@ -8,6 +8,7 @@ import numpy as np
 from meleye.core import boxes, landmarks
 from meleye.core.labels import EyeLabel, LabelledImage
 from meleye.core.results import Eye, Eyes
+from meleye.geometry.ellipses import rim_landmarks, through_rim
 
 ATTRIBUTES = ("side", "glasses", "open")
 _ROUGH_IOU = 0.15
@@ -35,7 +36,15 @@ class Match:
     @cached_property
     def distances(self) -> np.ndarray:
         """(29,) in pixels: NaN for a point with no label, and infinite for the others if the eye was missed."""
-        return np.linalg.norm(self.points - self.label.landmarks, axis=1)
+        points, side = self.points, self.label.side
+        if self.eye is not None and self.label.rough_box and np.isnan(landmarks.eye_width(self.label.landmarks)):
+            # With no corners, a label's rim points lie along the picture's axis, where the detector's follow the eye's.
+            points = landmarks.renumber(points, side).copy()
+            for rim in (landmarks.PUPIL_RIM, landmarks.IRIS_RIM):
+                if (ellipse := through_rim(points[rim].tolist())).minor_diameter > 0:
+                    points[rim] = rim_landmarks(ellipse, 0)
+            points = landmarks.renumber(points, side)
+        return np.linalg.norm(points - self.label.landmarks, axis=1)
 
     def error(self, points: list[int] | slice = slice(None)) -> float:
         """The paper's error: the mean distance of the labelled `points` over the root of the true box's area."""

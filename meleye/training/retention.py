@@ -19,6 +19,8 @@ from meleye.models.inputs import accept_any_size
 # Where more eyes than this have a label, the labels teach it, and the old model's opinion would only hold them back.
 _SCARCE = 0.1
 _POINT_WEIGHT = 0.5  # of a real label's
+_CONFIDENT_ENOUGH = 0.7
+_TINY = 1e-6
 _PORTRAIT_SHARE, _RENDERED_SHARE = 0.15, 0.05  # of the draws
 _RENDERED_COUNT = 48
 _SMALL_SET = 500  # pictures; beside more than this, the shares above shrink in proportion
@@ -46,18 +48,15 @@ def keep_unlabelled(
 ) -> Callable[[tf.data.Dataset], tf.data.Dataset]:
     """For `eye_pipeline(images).apply(...)`: what `model` says now is the target for whatever `images` hardly label.
 
-    Without it, nothing holds the lids, side or glasses in place while pupils and irises are learnt.
+    Without it, nothing holds the lids, side or glasses in place while pupils and irises are learnt. It also asks for
+    no more confidence in an eye than finding it takes: a small set has few look-alikes, so all of them would gain too.
     """
     eyes = [eye for image in images for eye in image.eyes]
     known = np.mean([np.isfinite(eye.landmarks).all(1) for eye in eyes], axis=0)
     # Pictures are mirrored at random, so a point is taught by its mirror image's labels too.
     scarce_points = np.maximum(known, known[landmarks.MIRROR]) < _SCARCE
-    scarce_points &= model.output_shape[-1] == Predicted.COLUMNS  # EL-YOLO has no points to keep
     scarce_side = np.mean([eye.side is not None for eye in eyes]) < _SCARCE
     scarce_glasses = np.mean([eye.glasses is not None for eye in eyes]) < _SCARCE
-    if not (scarce_points.any() or scarce_side or scarce_glasses):
-        return lambda batches: batches
-
     with tf.device("CPU"):  # where a dataset runs
         teacher = accept_any_size(keras.models.clone_model(model))
     teacher.set_weights(model.get_weights())
@@ -66,18 +65,54 @@ def keep_unlabelled(
     def fill(inputs: Any, targets: Any) -> tuple[Any, Any]:
         predicted = teacher(inputs, training=False)
         left_bare, left_glasses, _, right_glasses = tf.unstack(tf.nn.softmax(predicted[..., Predicted.CLASSES]), 4, -1)
-        left, glasses = targets[..., Target.LEFT], targets[..., Target.GLASSES]
-        point_known = targets[..., Target.POINT_KNOWN]
-        gaps = (point_known == 0) & scarce_points
-        points = predicted[..., Predicted.POINTS] if scarce_points.any() else 0.0
-        columns = [
-            targets[..., : Target.LEFT],
-            tf.where((left < 0) & scarce_side, left_bare + left_glasses, left)[..., None],
-            tf.where((glasses < 0) & scarce_glasses, left_glasses + right_glasses, glasses)[..., None],
-            targets[..., Target.GLASSES + 1 : Target.POINTS.start],
-            tf.where(tf.repeat(gaps, 2, axis=-1), points, targets[..., Target.POINTS]),
-            tf.where(gaps, _POINT_WEIGHT, point_known),
-        ]
-        return inputs, tf.ensure_shape(tf.concat(columns, axis=-1), targets.shape)
+        columns = tf.unstack(targets[..., : Target.POINTS.start], axis=-1)
+        columns[Target.OBJECT] *= tf.maximum(tf.sigmoid(predicted[..., Predicted.CONFIDENCE]), _CONFIDENT_ENOUGH)
+        for column, is_scarce, answer in (
+            (Target.LEFT, scarce_side, left_bare + left_glasses),
+            (Target.GLASSES, scarce_glasses, left_glasses + right_glasses),
+        ):
+            columns[column] = tf.where((columns[column] < 0) & is_scarce, answer, columns[column])
+        points = targets[..., Target.POINTS.start :]
+        if teacher.output_shape[-1] == Predicted.COLUMNS:  # EL-YOLO has no points
+            points = _fill_points(targets, predicted, scarce_points)
+        return inputs, tf.concat([tf.stack(columns, axis=-1), points], axis=-1)
 
     return lambda batches: batches.map(fill).prefetch(2)
+
+
+def _fill_points(targets: Any, predicted: Any, scarce: np.ndarray) -> Any:
+    """The targets' last columns, points and their weights, with the prediction in the gaps of the (29,) `scarce`."""
+    known = targets[..., Target.POINT_KNOWN]
+    labelled, said = _as_complex(targets[..., Target.POINTS]), _as_complex(predicted[..., Predicted.POINTS])
+    axis = tf.math.angle(said[landmarks.OUTER_CORNER] - said[landmarks.INNER_CORNER])
+    for rim in (landmarks.PUPIL_RIM, landmarks.IRIS_RIM):
+        # Without corners, a rim's points were laid along the picture's axis, and the model lays them along the eye's.
+        astray = (known[..., landmarks.INNER_CORNER] == 0) & (tf.reduce_min(tf.gather(known, rim, axis=-1), -1) > 0)
+        for point, turned in zip(rim, _turn_rim([labelled[point] for point in rim], axis), strict=True):
+            labelled[point] = tf.where(astray, turned, labelled[point])
+    gaps = (known == 0) & scarce
+    points = tf.where(gaps, tf.stack(said, axis=-1), tf.stack(labelled, axis=-1))
+    pairs = tf.reshape(tf.bitcast(points, tf.float32), (*tf.unstack(tf.shape(known)[:2]), 2 * landmarks.COUNT))
+    return tf.concat([pairs, tf.where(gaps, _POINT_WEIGHT, known)], axis=-1)
+
+
+def _as_complex(columns: Any) -> list[Any]:
+    """From (..., 58) to each landmark's x + iy."""
+    return tf.unstack(tf.complex(columns[..., 0::2], columns[..., 1::2]), axis=-1)
+
+
+def _turn_rim(rim: list[Any], axis: Any) -> list[Any]:
+    """Six complex points on the same ellipse as `rim`'s, laid along `axis` radians.
+
+    An ellipse's 1 / radius² is a sinusoid in twice the angle, so three radii 60° apart give all the others.
+    """
+    centre = tf.add_n(rim) / len(rim)
+    radii = [(first - opposite) / 2 for first, opposite in zip(rim[:3], rim[:2:-1], strict=True)]
+    samples = [(tf.math.angle(radius), 1 / (tf.abs(radius) ** 2 + _TINY)) for radius in radii]
+    least = tf.reduce_min([value for _, value in samples], axis=0) / 4  # points that fit no ellipse stay near
+    turned = []
+    for ray in (axis + angle for angle in landmarks.RIM_ANGLES.tolist()):
+        inverse_square = tf.add_n([value * (1 + 2 * tf.cos(2 * (ray - angle))) / 3 for angle, value in samples])
+        reach = tf.math.rsqrt(tf.maximum(inverse_square, least))
+        turned.append(centre + tf.complex(reach * tf.cos(ray), reach * tf.sin(ray)))
+    return turned

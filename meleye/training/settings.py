@@ -18,7 +18,7 @@ class Recipe(NamedTuple):
 
 
 RECIPES = {
-    "fine-tune": Recipe(20, 50, 5e-4, 32),
+    "fine-tune": Recipe(20, 100, 5e-4, 32),
     "scratch": Recipe(50, 200, 5e-3, 32),
     "paper": Recipe(50, 1, 1e-4, 8),
 }

@@ -77,6 +77,16 @@ def test_a_wrong_side_is_not_also_a_landmark_error():
     assert evaluation.confusion("side").tolist() == [[0, 1, 0], [0, 0, 0]]
 
 
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_the_same_rim_has_no_error_when_only_the_detection_knows_the_roll(side):
+    level, rolled = np.full((29, 2), np.nan), SHAPE.copy()
+    for points, roll in ((level, 0), (rolled, 0.5)):
+        points[landmarks.IRIS_RIM] = landmarks.rim_points(np.array([50, 12]), (20, 14), 0.3, roll)
+    truth = EyeLabel(label().box, landmarks.renumber(level, side), side, rough_box=True)
+    errors = evaluate([truth], [found(truth, landmarks=landmarks.renumber(rolled, side))]).landmarks()["error"]
+    assert errors == pytest.approx({"iris edge": 0}, abs=1e-6)
+
+
 def test_what_has_no_label_gets_no_figure():
     truth = EyeLabel(np.array([0.0, 0, 100, 25]))
     evaluation = evaluate([truth], [found(truth)])

@@ -7,6 +7,9 @@ import tensorflow as tf
 import meleye
 from meleye.core import landmarks
 from meleye.core.grid import Predicted, Target
+from meleye.core.labels import EyeLabel
+from meleye.datasets.targets import eye_targets
+from meleye.layers import AnchorDecoder
 from meleye.training import keep_unlabelled, with_rehearsal
 
 
@@ -32,15 +35,35 @@ def test_gaps_get_the_starting_models_answers_and_labels_stay(tiny, eyes):
     assert new[:, landmarks.OUTLINE] == pytest.approx(said[:, landmarks.OUTLINE], abs=1e-3)
     assert (after[:, Target.POINT_KNOWN] > 0).all()
     assert (after[:, Target.LEFT] == 0.5).all()  # the tiny model has no idea
-    assert (new[:, landmarks.PUPIL_RIM] == old[:, landmarks.PUPIL_RIM]).all()
-    assert (after[:, : Target.LEFT] == before[:, : Target.LEFT]).all()
+    assert new[:, landmarks.PUPIL_RIM].mean(1) == pytest.approx(old[:, landmarks.PUPIL_RIM].mean(1), abs=1e-3)
+    assert (after[:, :4] == before[:, :4]).all()
     assert (after[:, Target.GLASSES] == before[:, Target.GLASSES]).all()
 
 
-def test_a_part_that_many_labels_have_is_left_to_them(tiny, eyes):
-    images = [*eyes[:8], *map(pupils_only, eyes[8:])]
-    batches = meleye.datasets.eye_pipeline(images)
-    assert batches.apply(keep_unlabelled(tiny(), images)) is batches
+def filled(model, images, targets):
+    batch = np.zeros((1, 96, 128, 3), np.float32), targets[None]
+    return next(iter(keep_unlabelled(model, images)(tf.data.Dataset.from_tensors(batch))))[1].numpy()[0]
+
+
+def test_with_full_labels_only_the_confidence_changes(tiny, eyes):
+    before = eye_targets([replace(eyes[0].eyes[0], box=np.array([20.0, 30, 100, 70]))], np.zeros((0, 4)), (128, 96))
+    after = filled(tiny(), eyes, before)
+    assert after[:, Target.OBJECT] == pytest.approx(0.7 * before[:, Target.OBJECT])
+    assert (np.delete(after, Target.OBJECT, 1) == np.delete(before, Target.OBJECT, 1)).all()
+
+
+def test_a_rim_labelled_without_corners_is_turned_to_the_models_axis(tiny, eyes):
+    model, roll, ellipse = tiny(), np.arctan2(3, 4), (np.array([60.0, 50]), (20, 12), 0.3)
+    decoder = next(layer for layer in model.layers if isinstance(layer, AnchorDecoder))
+    corner = np.zeros((29, 2))
+    corner[landmarks.OUTER_CORNER] = np.divide([400, 300], decoder.anchor)
+    next(layer for layer in model.layers if layer.output is decoder.input[1]).bias.assign(corner.ravel())
+    points = np.full((29, 2), np.nan)
+    points[landmarks.IRIS_RIM] = landmarks.rim_points(*ellipse, roll=0)
+    before = eye_targets([EyeLabel(np.array([20.0, 30, 100, 70]), points)], np.zeros((0, 4)), (128, 96))
+    cell = filled(model, [pupils_only(eyes[0])], before)[before[:, Target.OBJECT].argmax()]
+    rim = cell[Target.POINTS].reshape(29, 2)[landmarks.IRIS_RIM]
+    assert rim == pytest.approx(landmarks.rim_points(*ellipse, roll=roll), abs=0.01)
 
 
 @pytest.mark.parametrize(("copies", "own_share"), [(1, 0.8), (1000, 0.992)])
