@@ -29,4 +29,4 @@ def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def contain(boxes: np.ndarray, points: np.ndarray) -> np.ndarray:
     """(n, m): whether each of (n, 4) boxes holds each of (m, 2) points."""
-    return ((boxes[:, None, :2] <= points) & (points <= boxes[:, None, 2:])).all(-1)
+    return np.all((boxes[:, None, :2] <= points) & (points <= boxes[:, None, 2:]), axis=-1)

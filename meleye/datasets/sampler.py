@@ -78,7 +78,8 @@ class EyeSampler:
         """An augmented tile around an eye or a look-alike, at most `jitter` of its size off centre."""
         box_width = float(np.exp(rng.uniform(*np.log(widths))))
         if self.decoys and rng.random() < DECOY_SHARE:
-            return self._cut(*self.decoys[rng.integers(len(self.decoys))], box_width, size, jitter, rng)
+            decoy, place = self.decoys[int(rng.integers(len(self.decoys)))]
+            return self._cut(decoy, place, box_width, size, jitter, rng)
         look_away = rng.random() < LOOK_AWAY_SHARE
         cumulative = self._cumulative_small if look_away or box_width < 45 else self._cumulative
         image = self.images[int(np.searchsorted(cumulative, rng.random() * cumulative[-1]))]

@@ -25,7 +25,8 @@ def scan(network: EyeNetwork, pixels: np.ndarray, view: View, threshold: float) 
         cells = np.flatnonzero(confidence >= logit(threshold))
         if len(cells) > _MOST_CELLS:
             cells = np.argsort(-confidence)[:_MOST_CELLS]
-        found += [_decode(head, *divmod(cell, head.shape[1]), stride, view) for cell in cells.tolist()]
+        columns = head.shape[1]
+        found += [_decode(head, cell // columns, cell % columns, stride, view) for cell in cells.tolist()]
     return suppress(found)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageFile, ImageOps
 
 from meleye.core.errors import InputError
 from meleye.io.files import writing
@@ -72,7 +72,7 @@ def write_image(path: Path, picture: np.ndarray) -> None:
 def find_images(paths: Iterable[str | os.PathLike]) -> list[str]:
     """Each file as it was given, and the pictures under each folder in order of name, hidden ones aside."""
     found = []
-    for path in map(os.fspath, paths):
+    for path in (os.fspath(path) for path in paths):
         if not os.path.isdir(path):
             found.append(path)
         for folder, subfolders, names in os.walk(path):
@@ -103,7 +103,7 @@ def _decoding(name: str | os.PathLike) -> Iterator[None]:
 
 
 @contextmanager
-def _open(path: str | os.PathLike) -> Iterator[Image.Image]:
+def _open(path: str | os.PathLike) -> Iterator[ImageFile.ImageFile]:
     with _pillow_limit, warnings.catch_warnings(action="ignore"):
         limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None  # ours applies, just below
         try:

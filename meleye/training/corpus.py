@@ -42,7 +42,7 @@ def load_eyes(corpus: Path, extras: bool = False) -> tuple[list[LabelledImage], 
         _take_side_from_name(image)
     if extras:
         sets["scenes"] = [_hide_eyes(image) for image in wider.read(corpus / "faces" / "wider" / "WIDER_train")]
-        sets["synthetic"] = datasets.synthetic_eyes(_SYNTHETIC_COUNT, seed=_SYNTHETIC_SEED)
+        sets["synthetic"] = list(datasets.synthetic_eyes(_SYNTHETIC_COUNT, seed=_SYNTHETIC_SEED))
     images: list[LabelledImage] = []
     weights: list[float] = []
     for name, subset in sets.items():
