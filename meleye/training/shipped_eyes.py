@@ -40,9 +40,9 @@ class Stage:
 
 STAGES = (
     Stage("learn", "mel_yolo", 9000, (6e-3, 1e-4)),
-    Stage("refine", "mel_yolo_fast", 15000, (4e-3, 2e-4)),
-    Stage("settle", "mel_yolo_fast", 5000, (4e-4, 1e-6), frozen_statistics=True, ships=True),
-    Stage("mish", "mel_yolo", 2000, (1e-3, 1e-6), ships=True),
+    Stage("refine", "mel_yolo_fast", 9500, (4e-3, 8e-4)),
+    Stage("settle", "mel_yolo_fast", 6500, (8e-4, 1e-6), frozen_statistics=True, ships=True),
+    Stage("mish", "mel_yolo", 1500, (1e-3, 1e-6), ships=True),
 )
 
 
