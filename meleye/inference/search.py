@@ -12,10 +12,12 @@ from meleye.inference.sighting import Sighting, logit, sigmoid, suppress
 
 SEARCH_SIZE = (320, 240)  # smaller than the paper's frame, since the zoomed pass places the points
 LARGE_PICTURE = 800 * 600  # pixels; above this, faces are always looked for
-_CANDIDATE, _PLAUSIBLE, _SURE = 0.15, 0.3, 0.6  # scores
+_CANDIDATE, _PLAUSIBLE, _SURE = 0.15, 0.3, 0.6  # confidences
 _FIRST_PASS_SAY = 0.35
+# The network's focal loss leaves its confidence timid. These turn it into a chance, and were read off the training set.
+_SHARPNESS, _EVEN_ODDS_PAIRED, _EVEN_ODDS_CLOSE_UP, _EVEN_ODDS_STRAY = 3.0, 0.45, 0.33, 0.62
 _SHIFTED, _RESIZED = 0.15, 1.25  # a zoomed pass that moves or resizes the box by this much was badly aimed
-_CLOSE_UP = 0.15  # of the picture's width
+_CLOSE_UP, _FILLING = 0.15, 0.3  # of the picture's width
 _FACE_VIEW, _FACE_WIDTH, _EYE_LINE = (160, 128), 104, 0.45
 _SMALLEST_FACE = 30  # pixels across; an eye in a smaller one is a dot
 _WIDEST_EYE = 0.6  # of its face
@@ -50,7 +52,21 @@ class Search:
             self._look_in_faces(floor)
         for pair in self._pairs:
             pairs.agree(*pair)
+        for eye, chance in [(eye, self._chance(eye)) for eye in self._found]:
+            eye.score = chance
         return suppress(eye for eye in self._found if eye.score >= threshold)
+
+    def _chance(self, eye: Sighting) -> float:
+        """That it is an eye. The same confidence means more in a close-up than in a stray patch of a scene."""
+        even = _EVEN_ODDS_STRAY
+        if any(eye in pair for pair in self._pairs):
+            even = _EVEN_ODDS_PAIRED
+        elif eye is self._found[0] and self._fills_picture(eye):
+            even = _EVEN_ODDS_CLOSE_UP
+        return sigmoid(_SHARPNESS * (logit(eye.score) - logit(even)))
+
+    def _fills_picture(self, eye: Sighting) -> bool:
+        return eye.width > _FILLING * self._picture.shape[1]
 
     def _confirm(self, candidates: Iterable[Sighting]) -> None:
         for first in candidates:
@@ -62,8 +78,7 @@ class Search:
         seen = passes.zoom(self._network, self._picture, first)
         growth = max(seen.width, 1) / max(first.width, 1)
         aimed = math.dist(seen.centre, first.centre) < _SHIFTED * seen.width and 1 / _RESIZED < growth < _RESIZED
-        alone = seen.width > 0.3 * self._picture.shape[1]
-        if seen.score >= _CANDIDATE and (alone or not aimed or seen.score < _SURE):
+        if seen.score >= _CANDIDATE and (self._fills_picture(seen) or not aimed or seen.score < _SURE):
             again = passes.zoom(self._network, self._picture, seen, mirrored=True)
             seen = _blend(again, seen, 0.5 if aimed else 0.0)
         seen.score += _FIRST_PASS_SAY * (first_score - seen.score)

@@ -3,5 +3,5 @@
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
-EYES = FOLDER / "mel_yolo.tflite"  # the default eye detector
+EYES = FOLDER / "mel_yolo_fast.tflite"  # the default eye detector
 FACES = FOLDER / "face_sandglass.tflite"  # the default face detector
