@@ -43,7 +43,8 @@ def zoom(network: EyeNetwork, picture: np.ndarray, sighting: Sighting, mirrored:
     seen = _decode(head, row + 1, column + 2, grid.STRIDES[0], view)
     if mirrored:
         seen.left, seen.points = 1 - seen.left, seen.points[landmarks.MIRROR]
-    seen.box, seen.face = landmarks.eye_box(seen.points), sighting.face
+    # The box branch and the landmarks err in different ways.
+    seen.box, seen.face = (seen.box + landmarks.eye_box(seen.points)) / 2, sighting.face
     return seen
 
 

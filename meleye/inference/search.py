@@ -1,11 +1,11 @@
 """Looking through one picture for eyes: the usual look first, and dearer ones only where it leaves a doubt."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 
-from meleye.core import boxes, grid, landmarks
+from meleye.core import boxes, grid
 from meleye.core.view import View, letterbox
 from meleye.inference import pairs, passes
 from meleye.inference.sighting import Sighting, logit, sigmoid, suppress
@@ -14,8 +14,10 @@ SEARCH_SIZE = (320, 240)  # smaller than the paper's frame, since the zoomed pas
 LARGE_PICTURE = 800 * 600  # pixels; above this, faces are always looked for
 _CANDIDATE, _PLAUSIBLE, _SURE = 0.15, 0.3, 0.6  # confidences
 _FIRST_PASS_SAY = 0.35
-# The network's focal loss leaves its confidence timid. These turn it into a chance, and were read off the training set.
-_SHARPNESS, _EVEN_ODDS_PAIRED, _EVEN_ODDS_CLOSE_UP, _EVEN_ODDS_STRAY = 3.0, 0.45, 0.33, 0.62
+_FULL_SAY_WIDTH = 50  # of an eye in the first pass; on the points of a smaller one that pass has less say
+_GLASSES_PRIOR = -0.4  # log odds: training shows glasses more often than life does
+# The network's focal loss leaves its confidence timid. These turn it into a chance.
+_SHARPNESS, _EVEN_ODDS_PAIRED, _EVEN_ODDS_CLOSE_UP, _EVEN_ODDS_STRAY = 3.0, 0.45, 0.35, 0.65
 _SHIFTED, _RESIZED = 0.15, 1.25  # a zoomed pass that moves or resizes the box by this much was badly aimed
 _CLOSE_UP, _FILLING = 0.15, 0.3  # of the picture's width
 _FACE_VIEW, _FACE_WIDTH, _EYE_LINE = (160, 128), 104, 0.45
@@ -42,10 +44,10 @@ class Search:
         """The eyes that score at least `threshold`, best first."""
         height, width = self._picture.shape[:2]
         floor = min(threshold, _CANDIDATE)
-        self._confirm(passes.scan(self._network, *letterbox(self._picture, SEARCH_SIZE), floor))
+        self._look(*letterbox(self._picture, SEARCH_SIZE), floor)
         self._look_for_partners()
         if not self._pairs:  # an eye that fills the picture is easier to know from afar
-            self._confirm(passes.scan(self._network, *letterbox(self._picture, grid.ZOOM_SIZE), floor))
+            self._look(*letterbox(self._picture, grid.ZOOM_SIZE), floor)
         sure = [eye for eye in self._found if eye.score >= _SURE]
         close_up = any(eye.width > _CLOSE_UP * width for eye in sure)
         if not close_up and (width * height > LARGE_PICTURE or len(sure) != 2 or len(self._pairs) != 1):
@@ -68,21 +70,32 @@ class Search:
     def _fills_picture(self, eye: Sighting) -> bool:
         return eye.width > _FILLING * self._picture.shape[1]
 
-    def _confirm(self, candidates: Iterable[Sighting]) -> None:
-        for first in candidates:
+    def _look(self, pixels: np.ndarray, view: View, floor: float, face: np.ndarray | None = None) -> None:
+        """One pass over `view`, and a zoom on each candidate that lies in `face`, if one is given."""
+        for first in passes.scan(self._network, pixels, view, floor):
+            if face is not None and not _holds(face, first):
+                continue
             if not any(pairs.is_on_face_of(first, pair) for pair in self._sure_pairs()):
-                self._add(self._zoomed(first, first.score))
+                self._add(self._zoomed(first, view.scale))
 
-    def _zoomed(self, first: Sighting, first_score: float) -> Sighting:
-        """One zoomed pass, and a second, mirrored, if that was badly aimed, left a doubt, or shows a close-up."""
+    def _zoomed(self, first: Sighting, scale: float) -> Sighting:
+        """One zoomed pass, and a second, mirrored, if that was badly aimed, left a doubt, or shows a close-up.
+
+        `scale` is that of the pass that saw `first`, or 0 for a guess.
+        """
         seen = passes.zoom(self._network, self._picture, first)
         growth = max(seen.width, 1) / max(first.width, 1)
         aimed = math.dist(seen.centre, first.centre) < _SHIFTED * seen.width and 1 / _RESIZED < growth < _RESIZED
         if seen.score >= _CANDIDATE and (self._fills_picture(seen) or not aimed or seen.score < _SURE):
             again = passes.zoom(self._network, self._picture, seen, mirrored=True)
             seen = _blend(again, seen, 0.5 if aimed else 0.0)
-        seen.score += _FIRST_PASS_SAY * (first_score - seen.score)
-        seen.left, seen.glasses = _pool(seen.left, first.left, 0.4), _pool(seen.glasses, first.glasses, 0.4)
+        if aimed:
+            seen.points += (
+                _FIRST_PASS_SAY * min(1, first.width * scale / _FULL_SAY_WIDTH) ** 2 * (first.points - seen.points)
+            )
+        seen.score += _FIRST_PASS_SAY * (max(first.score, _CANDIDATE) - seen.score)
+        seen.left = _pool(seen.left, first.left, 0.4)
+        seen.glasses = sigmoid(logit(_pool(seen.glasses, first.glasses, 0.4)) + _GLASSES_PRIOR)
         return seen
 
     def _add(self, sighting: Sighting) -> None:
@@ -104,7 +117,7 @@ class Search:
                 guess = pairs.partner_of(eye)
                 x, y = guess.centre
                 if 0 < x < width and 0 < y < height:
-                    partner = self._zoomed(guess, _CANDIDATE)
+                    partner = self._zoomed(guess, 0)
                     if pairs.find_pairs([eye, partner]):
                         self._add(partner)
 
@@ -118,8 +131,7 @@ class Search:
                 continue
             centre = np.array([(x1 + x2) / 2, y1 + _EYE_LINE * (y2 - y1)])
             view = View.centred(centre, _FACE_WIDTH / max(x2 - x1, 0.7 * (y2 - y1)), _FACE_VIEW)
-            seen = passes.scan(self._network, view.standardised(self._picture), view, floor)
-            self._confirm(eye for eye in seen if _holds(face, eye))
+            self._look(view.standardised(self._picture), view, floor, face)
         self._look_for_partners()
         for eye in self._found:
             holders = [number for number, face in enumerate(self.faces) if _holds(face, eye)]
@@ -141,4 +153,4 @@ def _blend(first: Sighting, second: Sighting, share: float) -> Sighting:
     points = first.points + share * (second.points - first.points)
     score = first.score + share * (second.score - first.score)
     left, glasses = _pool(first.left, second.left, share), _pool(first.glasses, second.glasses, share)
-    return Sighting(landmarks.eye_box(points), score, left, glasses, points)
+    return Sighting(first.box + share * (second.box - first.box), score, left, glasses, points)
