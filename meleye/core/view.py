@@ -1,6 +1,7 @@
 """What the eye network sees of a picture. Training and detection share this, so they cannot drift apart."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
@@ -22,11 +23,12 @@ class View:
     size: tuple[int, int]
 
     @classmethod
-    def centred(cls, centre: np.ndarray, scale: float, size: tuple[int, int], roll: float = 0.0) -> "View":
+    def centred(cls, centre: Iterable[float], scale: float, size: tuple[int, int], roll: float = 0.0) -> "View":
         """The view with the picture's point `centre` in its middle, in which a line at `roll` radians lies level."""
         cos, sin = scale * math.cos(roll), scale * math.sin(roll)
-        linear = np.array([[cos, sin], [-sin, cos]])
-        return cls(linear, np.divide(size, 2) - linear @ centre, size)
+        x, y = map(float, centre)
+        offset = size[0] / 2 - cos * x - sin * y, size[1] / 2 + sin * x - cos * y
+        return cls(np.array([[cos, sin], [-sin, cos]]), np.array(offset), size)
 
     @property
     def scale(self) -> float:
@@ -41,7 +43,8 @@ class View:
     def to_picture(self, points: np.ndarray) -> np.ndarray:
         """(..., 2) view coordinates in the picture."""
         (a, b), (c, d) = self.linear.tolist()
-        return (points - self.offset) @ (np.array([[d, -c], [-b, a]]) / (a * d - b * c))
+        area = a * d - b * c
+        return np.dot(points - self.offset, np.array([[d / area, -c / area], [-b / area, a / area]]))
 
     def mirrored(self) -> "View":
         """The same window, turned left to right."""

@@ -33,7 +33,7 @@ def scan(network: EyeNetwork, pixels: np.ndarray, view: View, threshold: float) 
 def zoom(network: EyeNetwork, picture: np.ndarray, sighting: Sighting, mirrored: bool = False) -> Sighting:
     """A second look, levelled and at the size that the network knows best. Its score is this look's alone."""
     width = max(1.0, sighting.width)
-    view = View.centred(np.array(sighting.centre), grid.ZOOM_BOX_WIDTH / width, grid.ZOOM_SIZE, sighting.roll)
+    view = View.centred(sighting.centre, grid.ZOOM_BOX_WIDTH / width, grid.ZOOM_SIZE, sighting.roll)
     if mirrored:
         view = view.mirrored()
     head = network(view.standardised(picture))[0]
@@ -55,16 +55,16 @@ def _decode(head: np.ndarray, row: int, column: int, stride: int, view: View) ->
     left, across = _between(x, head.shape[1])
     top, down = _between(y, head.shape[0])
     shares = [(1 - down) * (1 - across), (1 - down) * across, down * (1 - across), down * across]
-    blend = np.dot(shares, head[top : top + 2, left : left + 2].reshape(4, -1))
-    # The points, and last the box's centre.
-    places = np.append(blend[Predicted.POINTS], (0.0, 0.0)).reshape(-1, 2)
-    places += (left + 0.5 + across) * stride, (top + 0.5 + down) * stride
-    places[-1] = x * stride, y * stride
+    blend = np.array(shares).dot(head[top : top + 2, left : left + 2].reshape(4, -1).astype(float))
+    # The last two logits make room for the box's centre, so that one step maps it and the points to the picture.
+    logits, places = blend[Predicted.CLASSES].tolist(), blend[Predicted.POINTS.start - 2 :].reshape(-1, 2)
+    places += np.array([(left + 0.5 + across) * stride, (top + 0.5 + down) * stride])
+    places[0, 0], places[0, 1] = x * stride, y * stride
     places = view.to_picture(places)
 
-    logits = blend[Predicted.CLASSES].tolist()
-    odds = [math.exp(value - max(logits)) for value in logits]
-    (x, y), scale = places[-1].tolist(), 2 * view.scale
+    highest = max(logits)
+    odds = [math.exp(value - highest) for value in logits]
+    (x, y), scale = places[0].tolist(), 2 * view.scale
     half_width, half_height = math.exp(min(log_width, 12)) / scale, math.exp(min(log_height, 12)) / scale
     box = np.array([x - half_width, y - half_height, x + half_width, y + half_height])
     return Sighting(
@@ -72,7 +72,7 @@ def _decode(head: np.ndarray, row: int, column: int, stride: int, view: View) ->
         score=sigmoid(confidence),
         left=(odds[0] + odds[1]) / sum(odds),
         glasses=(odds[1] + odds[3]) / sum(odds),
-        points=places[:-1] if len(places) > 1 else sketch(box),  # EL-YOLO has no landmarks
+        points=places[1:] if len(places) > 1 else sketch(box),  # EL-YOLO has no landmarks
     )
 
 

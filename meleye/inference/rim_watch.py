@@ -111,12 +111,15 @@ def _carry(picture: np.ndarray, sighting: TrackedSighting, id: int, rims: _Rims)
     shift, points = sighting.points[landmarks.PUPIL_CENTRE] - rims.anchor, sighting.points.copy()
     points[_EYEBALL] = rims.eyeball + shift
     # Described as shut, an eye gets everything but its rims.
-    eye = describe(picture, replace(sighting, points=points, open_over_time=1 - sighting.open), id)
+    shut = TrackedSighting(
+        sighting.box, sighting.score, sighting.left, sighting.glasses, points, open_over_time=1 - sighting.open
+    )
+    eye = describe(picture, shut, id)
     x, y = shift.tolist()
-    iris = rims.iris and replace(rims.iris, centre=(rims.iris.centre[0] + x, rims.iris.centre[1] + y))
+    iris = rims.iris and Ellipse(**vars(rims.iris) | {"centre": (rims.iris.centre[0] + x, rims.iris.centre[1] + y)})
     first, last, centre = (points[n].tolist() for n in _GAZE_POINTS)
     gaze = gaze_angles(first, last, centre, eye.side) if iris else None
-    return replace(eye, open=True, iris=iris, gaze=gaze)
+    return Eye(**vars(eye) | {"open": True, "iris": iris, "gaze": gaze})  # quicker than `replace`
 
 
 def _lid_is_within(reach: float, eye: Eye) -> bool:

@@ -18,7 +18,7 @@ from meleye.inference.sighting import Sighting
 from meleye.io.images import Source, as_picture
 
 # Seconds between looks at the whole frame: while every eye has its partner, and while one is missing.
-_SEARCH_SETTLED, _SEARCH_UNSETTLED = 1.0, 0.2
+_SEARCH_SETTLED, _SEARCH_UNSETTLED = 2.0, 0.2
 _REMEMBERED_FOR = 3.0  # seconds in which an eye that comes back gets its old id
 _FURTHEST_JUMP = 8.0  # box widths
 _DRIFT = 1.4  # a window whose width is out by this factor is put right

@@ -1,5 +1,6 @@
 """The pictures that the shipped eye weights learn from, and how often each is drawn."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -26,17 +27,20 @@ SHARES = {
     "rendered": 5,
     "no_eyes": 3,
 }
-EXTRA_SHARES = {"scenes": 1, "synthetic": 4}
+WITH_EXTRAS = SHARES | {"scenes": 1, "synthetic": 4}
+# The lids of these two sets are half published labels. The other portraits' are all model-labelled.
+MOSTLY_PUBLISHED = WITH_EXTRAS | {"helen": 50, "studio": 14, "congress": 6, "generated": 4, "nir_mrl": 20}
 _SYNTHETIC_COUNT, _SYNTHETIC_SEED = 1200, 90210  # a seed that no test or benchmark draws
 _GLASSES_ODDS = 2.5  # an eighth of the portraits have glasses
 _UPPER_FACE = 0.62
 
 
-def load_eyes(corpus: Path, extras: bool = False) -> tuple[list[LabelledImage], list[float]]:
+def load_eyes(corpus: Path, shares: Mapping[str, int] = SHARES) -> tuple[list[LabelledImage], list[float]]:
     """The training pictures, decoded into memory, and the weight of each.
 
-    `extras` adds rendered eyes and WIDER's training scenes, and draws glasses more often.
+    With the extras, which are rendered eyes and WIDER's training scenes, glasses are drawn more often too.
     """
+    extras = shares.keys() > SHARES.keys()
     sets = {name: coco.read(corpus / "eyes" / "train" / name / "annotations.json") for name in SHARES}
     for image in sets["nir_itmo"]:
         _take_side_from_name(image)
@@ -49,7 +53,7 @@ def load_eyes(corpus: Path, extras: bool = False) -> tuple[list[LabelledImage], 
         rare = np.array([image.framing is not None and any(eye.glasses for eye in image.eyes) for image in subset])
         odds = np.where(rare & extras, _GLASSES_ODDS, 1)
         images += subset
-        weights += ((SHARES | EXTRA_SHARES)[name] * odds / odds.sum()).tolist()
+        weights += (shares[name] * odds / odds.sum()).tolist()
     for image in images:
         image.pixels = pixels_of(image)
     return images, weights
