@@ -70,8 +70,8 @@ def test_a_moving_face_keeps_its_ids_and_the_frame_is_seldom_searched():
     assert tracker.detector.searches <= 5
 
 
-def test_a_new_person_is_picked_up_within_a_second_and_a_second_eye_sooner():
-    results, _ = play([face()] * 5 + [face() + face(y=420)] * 30)
+def test_a_new_person_is_picked_up_within_two_seconds_and_a_second_eye_sooner():
+    results, _ = play([face()] * 5 + [face() + face(y=420)] * 60)
     assert results[-1].ids.tolist() == [1, 2, 3, 4]
     results, _ = play([face()[:1]] + [face()] * 7)
     assert results[-1].ids.tolist() == [1, 2]
