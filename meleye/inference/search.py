@@ -22,6 +22,7 @@ _SHIFTED, _RESIZED = 0.15, 1.25  # a zoomed pass that moves or resizes the box b
 _CLOSE_UP, _FILLING = 0.15, 0.3  # of the picture's width
 _FACE_VIEW, _FACE_WIDTH, _EYE_LINE = (160, 128), 104, 0.45
 _SMALLEST_FACE = 30  # pixels across; an eye in a smaller one is a dot
+_NEIGHBOURHOOD = 6  # box widths within which one sighting can bear on another
 _WIDEST_EYE = 0.6  # of its face
 
 
@@ -99,16 +100,19 @@ class Search:
         return seen
 
     def _add(self, sighting: Sighting) -> None:
-        found = suppress([*self._found, sighting])
-        self._pairs = pairs.find_pairs([eye for eye in found if eye.score >= _PLAUSIBLE])
-        self._found = [eye for eye in found if not any(self._is_feature_of(eye, pair) for pair in self._sure_pairs())]
-        self._pairs = [pair for pair in self._pairs if all(eye in self._found for eye in pair)]
-
-    def _is_feature_of(self, eye: Sighting, pair: pairs.Pair) -> bool:
-        return eye.score < min(other.score for other in pair) and pairs.is_on_face_of(eye, pair)
+        """Settle its neighbourhood anew. The rest stands, or a crowd would take time with the cube of its size."""
+        centre, width = sighting.centre, sighting.width
+        near = {eye for eye in self._found if math.dist(eye.centre, centre) < _NEIGHBOURHOOD * max(eye.width, width)}
+        near.update(eye for pair in self._pairs if not near.isdisjoint(pair) for eye in pair)
+        local = suppress([*(eye for eye in self._found if eye in near), sighting])
+        paired = pairs.find_pairs([eye for eye in local if eye.score >= _PLAUSIBLE])
+        local = [eye for eye in local if not any(_is_feature_of(eye, pair) for pair in paired)]
+        self._found = sorted([*(eye for eye in self._found if eye not in near), *local], key=lambda eye: -eye.score)
+        self._pairs = [pair for pair in self._pairs if near.isdisjoint(pair)]
+        self._pairs += [pair for pair in paired if all(eye in local for eye in pair)]
 
     def _sure_pairs(self) -> list[pairs.Pair]:
-        return [pair for pair in self._pairs if pair[0].score + pair[1].score >= 2 * _SURE]
+        return [pair for pair in self._pairs if _is_sure(pair)]
 
     def _look_for_partners(self) -> None:
         height, width = self._picture.shape[:2]
@@ -136,6 +140,14 @@ class Search:
         for eye in self._found:
             holders = [number for number, face in enumerate(self.faces) if _holds(face, eye)]
             eye.face = min(holders, key=lambda n: math.dist(boxes.centres(self.faces[n]), eye.centre), default=None)
+
+
+def _is_sure(pair: pairs.Pair) -> bool:
+    return pair[0].score + pair[1].score >= 2 * _SURE
+
+
+def _is_feature_of(eye: Sighting, pair: pairs.Pair) -> bool:
+    return _is_sure(pair) and eye.score < min(other.score for other in pair) and pairs.is_on_face_of(eye, pair)
 
 
 def _holds(face: np.ndarray, eye: Sighting) -> bool:

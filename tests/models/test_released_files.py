@@ -1,4 +1,4 @@
-"""What users saved with a release must open in every later one. Add a fixture for each new format; never replace one."""
+"""What users saved with a release must open in every later one. Fixtures are added, and never replaced."""
 
 import json
 from pathlib import Path
