@@ -116,10 +116,10 @@ def _carry(picture: np.ndarray, sighting: TrackedSighting, id: int, rims: _Rims)
     )
     eye = describe(picture, shut, id)
     x, y = shift.tolist()
-    iris = rims.iris and Ellipse(**vars(rims.iris) | {"centre": (rims.iris.centre[0] + x, rims.iris.centre[1] + y)})
+    iris = rims.iris and replace(rims.iris, centre=(rims.iris.centre[0] + x, rims.iris.centre[1] + y))
     first, last, centre = (points[n].tolist() for n in _GAZE_POINTS)
     gaze = gaze_angles(first, last, centre, eye.side) if iris else None
-    return Eye(**vars(eye) | {"open": True, "iris": iris, "gaze": gaze})  # quicker than `replace`
+    return replace(eye, open=True, iris=iris, gaze=gaze)
 
 
 def _lid_is_within(reach: float, eye: Eye) -> bool:
