@@ -8,6 +8,7 @@ from meleye.cli import main
 
 def test_a_name_and_a_file_give_the_same_size_and_a_measured_time(tmp_path, capfd):
     models.build("faceboxes").save(tmp_path / "mine.keras")
+    capfd.readouterr()  # TensorFlow has a banner if this test is the first to use it
     assert main(["summary", "faceboxes", str(tmp_path / "mine.keras"), "--size", "256x128", "--json"]) == 0
     printed = capfd.readouterr()
     named, saved = map(json.loads, printed.out.splitlines())
