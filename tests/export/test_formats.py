@@ -158,6 +158,7 @@ def test_the_command_refuses_clearly_and_touches_nothing(tmp_path, monkeypatch, 
 
 def test_the_command_exports_a_saved_face_model_over_an_older_folder(tmp_path, capfd, portrait):
     models.build("face_yolo_no_mscl").save(tmp_path / "mine.keras")
+    capfd.readouterr()  # TensorFlow has a banner if this test is the first to use it
     (tmp_path / "out").mkdir()
     (tmp_path / "out" / "saved_model.pb").write_text("older")
     write_image(tmp_path / "a.png", portrait)
