@@ -1,8 +1,7 @@
 """Face batches as a `tf.data.Dataset`, for `model.fit`."""
 
-import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import tensorflow as tf
@@ -10,6 +9,7 @@ import tensorflow as tf
 from meleye.core.anchors import Target
 from meleye.core.labels import LabelledImage
 from meleye.datasets.face_mosaic import FaceMosaics
+from meleye.datasets.seeded import Batch, seeded_batches
 
 _PICTURES_PER_MOSAIC = 6
 _FEWEST_STEPS = 20
@@ -38,15 +38,11 @@ def face_pipeline(
     """
     mosaics = FaceMosaics(images, size, smallest_face, weights)
     length = steps or max(_FEWEST_STEPS, math.ceil(len(images) / batch_size / _PICTURES_PER_MOSAIC))
-    numbers = itertools.count(first_step)
 
-    def epoch() -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for step in itertools.islice(numbers, length):
-            rng = np.random.default_rng([seed, step])
-            inputs, labels = zip(*(mosaics.draw(rng) for _ in range(batch_size)), strict=True)
-            longest = max(1, *map(len, labels))
-            yield np.stack(inputs), np.stack([np.pad(rows, ((0, longest - len(rows)), (0, 0))) for rows in labels])
+    def batch(step: int, rng: np.random.Generator) -> Batch:
+        inputs, labels = zip(*(mosaics.draw(rng) for _ in range(batch_size)), strict=True)
+        longest = max(1, *map(len, labels))
+        return np.stack(inputs), np.stack([np.pad(rows, ((0, longest - len(rows)), (0, 0))) for rows in labels])
 
     signature = (tf.TensorSpec((batch_size, size, size, 3)), tf.TensorSpec((batch_size, None, Target.COLUMNS)))
-    dataset = tf.data.Dataset.from_generator(epoch, output_signature=signature)
-    return dataset.apply(tf.data.experimental.assert_cardinality(length)).prefetch(4)
+    return seeded_batches(batch, signature, length, seed, first_step)

@@ -1,8 +1,7 @@
 """Eye batches as a `tf.data.Dataset`, for `model.fit`."""
 
-import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import tensorflow as tf
@@ -10,6 +9,7 @@ import tensorflow as tf
 from meleye.core.grid import FRAME_SIZE, Target
 from meleye.core.labels import LabelledImage
 from meleye.datasets.sampler import Decoy, EyeSampler
+from meleye.datasets.seeded import Batch, seeded_batches
 
 # Of every five batches, these hold whole frames. Small crops teach landmarks for a ninth of the arithmetic.
 _FRAME_STEPS = (1, 3)
@@ -42,18 +42,14 @@ def eye_pipeline(
     """
     sampler = EyeSampler(images, weights, decoys)
     length = steps or max(_FEWEST_STEPS, math.ceil(len(images) / batch_size))
-    numbers = itertools.count(first_step)
 
-    def epoch() -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for step in itertools.islice(numbers, length):
-            rng = np.random.default_rng([seed, step])
-            if zoomed and step % 5 not in _FRAME_STEPS:
-                samples = [sampler.zoomed(rng) for _ in range(batch_size)]
-            else:
-                samples = [sampler.frame(rng, frame_size) for _ in range(math.ceil(batch_size / _CROPS_PER_FRAME))]
-            inputs, targets = zip(*samples, strict=True)
-            yield np.stack(inputs), np.stack(targets)
+    def batch(step: int, rng: np.random.Generator) -> Batch:
+        if zoomed and step % 5 not in _FRAME_STEPS:
+            samples = [sampler.zoomed(rng) for _ in range(batch_size)]
+        else:
+            samples = [sampler.frame(rng, frame_size) for _ in range(math.ceil(batch_size / _CROPS_PER_FRAME))]
+        inputs, targets = zip(*samples, strict=True)
+        return np.stack(inputs), np.stack(targets)
 
     signature = (tf.TensorSpec((None, None, None, 3)), tf.TensorSpec((None, None, Target.COLUMNS)))
-    dataset = tf.data.Dataset.from_generator(epoch, output_signature=signature)
-    return dataset.apply(tf.data.experimental.assert_cardinality(length)).prefetch(4)
+    return seeded_batches(batch, signature, length, seed, first_step)
