@@ -13,6 +13,7 @@ from meleye.core.grid import Predicted
 from meleye.core.results import Eyes
 from meleye.core.view import letterbox
 from meleye.inference import face_detector, passes
+from meleye.inference.options import check_channel_order, check_threshold
 from meleye.inference.runtime import Network
 from meleye.inference.search import Search
 from meleye.inference.sighting import Sighting, describe
@@ -36,10 +37,8 @@ class EyeDetector:
     def __init__(
         self, model: Any = None, threshold: float = THRESHOLD, refine: bool = True, channel_order: str = "rgb"
     ) -> None:
-        if not 0 <= threshold <= 1:
-            raise InputError(f"threshold is {threshold}. Give a score from 0 to 1.")
-        if channel_order not in ("rgb", "bgr"):
-            raise InputError(f"channel_order is {channel_order!r}. Give 'rgb', or 'bgr' for OpenCV's arrays.")
+        check_threshold(threshold)
+        check_channel_order(channel_order)
         self.network = model if isinstance(model, Network) else Network(weights.EYES if model is None else model)
         if set(self.network.columns) not in ({Predicted.COLUMNS}, {Predicted.POINTS.start}):
             raise InputError(f"{self.network.name} does not find eyes. Give an eye model, or none for the shipped one.")

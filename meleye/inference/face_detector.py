@@ -11,6 +11,7 @@ from meleye.core.anchors import CODED_PLANES
 from meleye.core.errors import InputError
 from meleye.core.faces import Faces
 from meleye.core.view import View, standardise
+from meleye.inference.options import check_channel_order, check_threshold
 from meleye.inference.runtime import Network
 from meleye.inference.sighting import logit
 from meleye.io.images import Source, as_picture
@@ -41,12 +42,10 @@ class FaceDetector:
     def __init__(
         self, model: Any = None, threshold: float = THRESHOLD, max_side: int = MAX_SIDE, channel_order: str = "rgb"
     ) -> None:
-        if not 0 <= threshold <= 1:
-            raise InputError(f"threshold is {threshold}. Give a score from 0 to 1.")
+        check_threshold(threshold)
         if not 32 <= max_side <= _LARGEST_MAX_SIDE:
             raise InputError(f"max_side is {max_side}. Give 32 to {_LARGEST_MAX_SIDE} pixels.")
-        if channel_order not in ("rgb", "bgr"):
-            raise InputError(f"channel_order is {channel_order!r}. Give 'rgb', or 'bgr' for OpenCV's arrays.")
+        check_channel_order(channel_order)
         self.network = model if isinstance(model, Network) else Network(weights.FACES if model is None else model)
         levels = self.network(np.zeros((_PROBE_SIDE, _PROBE_SIDE, 3), np.float32))
         if any(level.ndim != 3 or level.shape[-1] % CODED_PLANES for level in levels):

@@ -46,7 +46,7 @@ def partner_of(sighting: Sighting) -> Sighting:
 
 
 def is_on_face_of(sighting: Sighting, pair: Pair) -> bool:
-    """Whether a third sighting lies on the pair's brows, nose or mouth, and is too large to be someone behind them."""
+    """Whether a third sighting lies on the pair's brows, nose or mouth."""
     (x1, y1), (x2, y2), (x, y) = pair[0].centre, pair[1].centre, sighting.centre
     place = complex(x - (x1 + x2) / 2, y - (y1 + y2) / 2) / complex(x2 - x1, y2 - y1)  # in distances between the eyes
     return abs(place.real) < 0.9 and -0.7 < place.imag < 1.8

@@ -44,7 +44,7 @@ def zoom(network: EyeNetwork, picture: np.ndarray, sighting: Sighting, mirrored:
     if mirrored:
         seen.left, seen.points = 1 - seen.left, seen.points[landmarks.MIRROR]
     # The box branch and the landmarks err in different ways.
-    seen.box, seen.face = (seen.box + landmarks.eye_box(seen.points)) / 2, sighting.face
+    seen.box = (seen.box + landmarks.eye_box(seen.points)) / 2
     return seen
 
 

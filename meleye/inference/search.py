@@ -55,8 +55,8 @@ class Search:
             self._look_in_faces(floor)
         for pair in self._pairs:
             pairs.agree(*pair)
-        for eye, chance in [(eye, self._chance(eye)) for eye in self._found]:
-            eye.score = chance
+        for eye in self._found:
+            eye.score = self._chance(eye)
         return suppress(eye for eye in self._found if eye.score >= threshold)
 
     def _chance(self, eye: Sighting) -> float:
