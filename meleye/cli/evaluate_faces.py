@@ -8,7 +8,6 @@ from pathlib import Path
 from tqdm import tqdm
 
 from meleye.cli.faces import add_max_side
-from meleye.core.errors import InputError
 from meleye.core.faces import Faces
 from meleye.core.labels import LabelledImage
 from meleye.datasets.formats import fddb
@@ -17,6 +16,7 @@ from meleye.evaluation.face_rates import evaluate_faces
 from meleye.evaluation.fddb import evaluate_fddb
 from meleye.evaluation.wider import evaluate_wider, find_ground_truth
 from meleye.inference.face_detector import THRESHOLD, FaceDetector
+from meleye.inference.options import check_threshold
 from meleye.io.files import check_free
 from meleye.io.labelled import pixels_of
 
@@ -32,8 +32,7 @@ def add_arguments(parser: argparse._ActionsContainer) -> None:
 def run(args: argparse.Namespace, images: Sequence[LabelledImage]) -> int:
     """Print the scores of `args.model` on `images`, which came from `args.labels`, and plot them into `args.out`."""
     threshold = THRESHOLD if args.threshold is None else args.threshold
-    if not 0 <= threshold <= 1:
-        raise InputError(f"--threshold is {threshold}. Give a score from 0 to 1.")
+    check_threshold(threshold)
     is_fddb = fddb.recognises(args.labels)
     plots = [args.out / name for name in ("roc.png" if is_fddb else "precision_recall.png", "rates.png") if args.out]
     for path in plots:

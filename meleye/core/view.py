@@ -36,6 +36,11 @@ class View:
         (a, b), (c, d) = self.linear.tolist()
         return math.sqrt(abs(a * d - b * c))
 
+    @property
+    def mirrors(self) -> bool:
+        (a, b), (c, d) = self.linear.tolist()
+        return a * d < b * c
+
     def from_picture(self, points: np.ndarray) -> np.ndarray:
         """(..., 2) picture coordinates in the view."""
         return points @ self.linear.T + self.offset

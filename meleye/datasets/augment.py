@@ -8,12 +8,13 @@ import numpy as np
 from meleye.core import boxes, landmarks
 from meleye.core.view import blank_outside, standardise
 from meleye.datasets.glasses import paint_frames, paint_glare
+from meleye.datasets.hair import paint_hair
 from meleye.datasets.lids import move_upper_lid
 from meleye.datasets.repaint import repaint_eyeball
 from meleye.datasets.tile import Tile, has_lids
 
 INFRARED_SHARE, GREY_SHARE = 0.33, 0.27
-BLINK_SHARE, FRAMES_SHARE, GLARE_SHARE = 0.09, 0.06, 0.25
+BLINK_SHARE, FRAMES_SHARE, GLARE_SHARE, HAIR_SHARE = 0.09, 0.06, 0.3, 0.05
 _NOISE_SIDE = 768
 
 
@@ -30,10 +31,10 @@ def augment(tile: Tile, box_width: float, rng: np.random.Generator) -> None:
     else:
         tile.pixels = cv2.transform(_gamma(tile.pixels, power), _colour_mix(rng))
     _change_eyes(tile, infrared, rng)
-    _change_glasses(tile, rng)
-
     if box_width > 50 and rng.random() < 0.3:
         _crop_tightly(tile, box_width, rng)
+    _cover_eyes(tile, rng)
+
     pixels = tile.pixels
     if rng.random() < 0.4:
         pixels = _light_unevenly(pixels, rng)
@@ -70,12 +71,14 @@ def _change_eyes(tile: Tile, infrared: bool, rng: np.random.Generator) -> None:
             move_upper_lid(tile.pixels, eye, closure, skin)
 
 
-def _change_glasses(tile: Tile, rng: np.random.Generator) -> None:
+def _cover_eyes(tile: Tile, rng: np.random.Generator) -> None:
     if tile.eyes and all(eye.glasses is False for eye in tile.eyes) and rng.random() < FRAMES_SHARE:
-        paint_frames(tile.pixels, tile.eyes, rng)
+        paint_frames(tile, rng)
     for eye in tile.eyes:
-        if eye.glasses and tile.pixels.ndim == 2 and rng.random() < GLARE_SHARE:
+        if eye.glasses and rng.random() < GLARE_SHARE:
             paint_glare(tile.pixels, eye, rng)
+        if has_lids(eye) and rng.random() < HAIR_SHARE:
+            paint_hair(tile.pixels, eye, rng)
 
 
 def _crop_tightly(tile: Tile, box_width: float, rng: np.random.Generator) -> None:

@@ -5,39 +5,43 @@ import numpy as np
 
 from meleye.core import boxes
 from meleye.core.labels import EyeLabel
+from meleye.core.subpixel import SHIFT, fixed
+from meleye.datasets.tile import Tile
 
-_SHIFT = 4  # fractional bits in OpenCV's drawing coordinates
+_LEAST_IN_SIGHT = 0.2  # of a frame; to call less than this glasses teaches that wrinkles are
 _TURNS = np.linspace(0, 2 * np.pi, 32, endpoint=False)
 
 
-def paint_frames(pixels: np.ndarray, eyes: list[EyeLabel], rng: np.random.Generator) -> None:
-    """Put one style of frame around each eye of float32 `pixels`, and label it so. Both change in place."""
+def paint_frames(tile: Tile, rng: np.random.Generator) -> None:
+    """Put one style of frame around each eye of a float32 `tile`, and label it so where enough of it shows."""
+    pixels = tile.pixels
     circle = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)])
     lens = np.sign(circle) * np.abs(circle) ** rng.uniform(0.5, 1) * rng.uniform([0.68, 0.42], [0.88, 0.72])
     lens += rng.normal([0, 0.12], [0.04, 0.09])
     thickness = np.exp(rng.uniform(np.log(0.015), np.log(0.11)))
     shade = float(pixels.mean()) * (rng.uniform(0.05, 0.5) if rng.random() < 0.75 else rng.uniform(1.4, 2))
     strokes = np.zeros(pixels.shape[:2], np.uint8)
-    for eye in eyes:
+    for eye in tile.eyes:
         width = boxes.sizes(eye.box)[0]
         rim = boxes.centres(eye.box) + width * lens
         arms = [rim[[end, end]] + [[0, 0], [way * 0.35 * width, 0]] for end, way in ((30, 1), (18, -1))]
-        lines = [np.rint((line - 0.5) * 2**_SHIFT).astype(np.int32) for line in (rim, *arms)]
+        lines = [fixed(line) for line in (rim, *arms)]
         ink = 255 * min(1, thickness * width)  # a wire thinner than a pixel is only fainter
-        cv2.polylines(strokes, lines, True, ink, max(1, round(thickness * width)), cv2.LINE_AA, _SHIFT)
-        eye.glasses = True
+        cv2.polylines(strokes, lines, True, ink, max(1, round(thickness * width)), cv2.LINE_AA, SHIFT)
+        eye.glasses = True if tile.shows(rim).mean() > _LEAST_IN_SIGHT else None
     sheen = cv2.resize(rng.uniform(0.45, 1, (4, 5)).astype(np.float32), strokes.shape[::-1])
     cover = cv2.blur(strokes, (3, 1)) * sheen / np.float32(255)
     pixels += (shade - pixels) * (cover if pixels.ndim == 2 else cover[..., None])
 
 
 def paint_glare(pixels: np.ndarray, eye: EyeLabel, rng: np.random.Generator) -> None:
-    """A lamp's reflections in the lens, in place."""
+    """Reflections in the lens, in place: a lamp's bright spots, or the veil of a window or a screen."""
     width = float(boxes.sizes(eye.box)[0])
     x, y = np.arange(pixels.shape[1], dtype=np.float32), np.arange(pixels.shape[0], dtype=np.float32)
+    veil = rng.random() < 0.5
     for _ in range(rng.integers(1, 4)):
-        spot = (boxes.centres(eye.box) + width * rng.normal(0, [0.35, 0.2])).tolist()
-        radius = width * rng.uniform(0.03, 0.14)
-        glow = np.outer(np.exp(-(((y - spot[1]) / radius) ** 2)), np.exp(-(((x - spot[0]) / radius) ** 2)))
-        cover = np.minimum(glow * rng.uniform(0.5, 5), 1)
+        spot = (boxes.centres(eye.box) + width * rng.normal(0, [0.3, 0.18])).tolist()
+        across, down = (width * (rng.uniform(0.05, 0.35, 2) if veil else rng.uniform([0.03], 0.14).repeat(2))).tolist()
+        glow = np.outer(np.exp(-(((y - spot[1]) / down) ** 2)), np.exp(-(((x - spot[0]) / across) ** 2)))
+        cover = np.minimum(glow * rng.uniform(0.5, 5), rng.uniform(0.15, 0.6) if veil else 1)
         pixels += (255 - pixels) * (cover if pixels.ndim == 2 else cover[..., None])

@@ -6,7 +6,7 @@ import numpy as np
 from meleye.core import landmarks
 from meleye.core.labels import EyeLabel
 
-_SHUT_BELOW = 0.1  # openness under which the eyeball's points are anyone's guess
+_SHUT_BELOW = 0.1  # openness under which the rims are anyone's guess; the pupil's centre stays behind the lid
 
 
 def move_upper_lid(pixels: np.ndarray, eye: EyeLabel, closure: float, skin: float) -> None:
@@ -43,4 +43,4 @@ def move_upper_lid(pixels: np.ndarray, eye: EyeLabel, closure: float, skin: floa
     points[landmarks.UPPER_LID] = moved[1:-1]
     eye.box, eye.open = landmarks.eye_box(points), None
     if landmarks.openness(points) < _SHUT_BELOW:
-        points[landmarks.EYEBALL] = np.nan
+        points[landmarks.PUPIL_RIM + landmarks.IRIS_RIM] = np.nan

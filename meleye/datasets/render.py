@@ -15,8 +15,8 @@ import numpy as np
 from meleye.core import landmarks
 from meleye.core.errors import InputError
 from meleye.core.labels import EyeLabel, LabelledImage
+from meleye.core.subpixel import SHIFT, fixed
 
-_SHIFT = 4  # fractional bits in OpenCV's drawing coordinates
 _SKIN_TONES = np.array([[236, 196, 176], [214, 164, 134], [172, 120, 88], [112, 76, 58]])
 _IRIS_COLOURS = np.array([[104, 132, 158], [112, 126, 92], [134, 100, 58], [92, 58, 34]])
 
@@ -228,8 +228,7 @@ def _lash_shade(scene: EyeScene, person: _Person, centre: np.ndarray, to_pixels:
     bends, tips = np.column_stack([0.4 * sweep, 0.3 * droop + 0.008]), np.column_stack([sweep, droop])
     lashes = np.stack([roots, roots + bends, roots + tips], axis=1) @ to_pixels + centre
     strokes = np.zeros(scene.size[::-1], np.uint8)
-    fixed = np.rint((lashes - 0.5) * 2**_SHIFT).astype(np.int32)
-    cv2.polylines(strokes, list(fixed), False, 255, max(1, round(scene.width / 300)), cv2.LINE_AA, _SHIFT)
+    cv2.polylines(strokes, list(fixed(lashes)), False, 255, max(1, round(scene.width / 300)), cv2.LINE_AA, SHIFT)
     return 1 - strokes * np.float32(min(0.65, scene.width / 320) / 255)
 
 

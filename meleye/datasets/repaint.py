@@ -9,8 +9,7 @@ import numpy as np
 
 from meleye.core import landmarks
 from meleye.core.labels import EyeLabel
-
-_SHIFT = 4  # fractional bits in OpenCV's drawing coordinates
+from meleye.core.subpixel import SHIFT, fixed
 
 
 def repaint_eyeball(grey: np.ndarray, eye: EyeLabel, rng: np.random.Generator) -> None:
@@ -26,7 +25,7 @@ def repaint_eyeball(grey: np.ndarray, eye: EyeLabel, rng: np.random.Generator) -
     ball, local[landmarks.EYEBALL] = _eyeball(region, local, rng)
 
     opening = np.zeros(region.shape, np.uint8)
-    cv2.fillPoly(opening, [_fixed(local[landmarks.OUTLINE])], 255, cv2.LINE_AA, _SHIFT)
+    cv2.fillPoly(opening, [fixed(local[landmarks.OUTLINE])], 255, cv2.LINE_AA, SHIFT)
     mask = opening.astype(np.float32) / 255
     lit = cv2.blur(np.roll(mask, max(1, int(0.03 * width)), axis=0), (int(0.07 * width) | 1,) * 2)
     ball *= 1 - rng.uniform(0.05, 0.6) * (1 - lit)  # the upper lid's shadow
@@ -71,8 +70,8 @@ def _eyeball(region: np.ndarray, points: np.ndarray, rng: np.random.Generator) -
     pupil = float(iris.mean()) * rng.uniform(0.03, 0.5)
     ball = (pupil + (ball - pupil) * _step(from_pupil - pupil_radius, rng.uniform(1, 2))).astype(np.float32)
     for _ in range(rng.choice([0, 1, 1, 2, 2, 4, 8])):
-        glint = _fixed(iris_centre + rng.normal(0, 0.35 * iris_radius, 2)).tolist()
-        cv2.circle(ball, glint, int(2**_SHIFT * iris_radius * rng.uniform(0.03, 0.12)), 255, -1, cv2.LINE_8, _SHIFT)
+        glint = fixed(iris_centre + rng.normal(0, 0.35 * iris_radius, 2)).tolist()
+        cv2.circle(ball, glint, int(2**SHIFT * iris_radius * rng.uniform(0.03, 0.12)), 255, -1, cv2.LINE_8, SHIFT)
 
     roll = float(np.arctan2(axes[0, 1], axes[0, 0]))
     pupil_rim = landmarks.rim_points(pupil_centre, (pupil_radius, pupil_radius * squash), angle, roll)
@@ -93,14 +92,10 @@ def _draw_lashes(region: np.ndarray, points: np.ndarray, rng: np.random.Generato
         reach = np.column_stack(
             [(place - 3) * 0.015 + rng.normal(0, 0.02, count), droop * rng.uniform(0.04, 0.15, count)]
         )
-        lashes = _fixed(np.stack([roots, roots + width * reach @ axes], axis=1))
-        cv2.polylines(strokes, list(lashes), False, 255, 1, cv2.LINE_AA, _SHIFT)
+        lashes = fixed(np.stack([roots, roots + width * reach @ axes], axis=1))
+        cv2.polylines(strokes, list(lashes), False, 255, 1, cv2.LINE_AA, SHIFT)
     region *= 1 - strokes * np.float32(min(0.8, width / rng.uniform(100, 220)) / 255)
 
 
 def _step(distance: np.ndarray, softness: float) -> np.ndarray:
     return np.clip(distance / softness + 0.5, 0, 1)
-
-
-def _fixed(points: np.ndarray) -> np.ndarray:
-    return np.rint((points - 0.5) * 2**_SHIFT).astype(np.int32)

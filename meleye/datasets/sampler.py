@@ -17,12 +17,12 @@ from meleye.io.labelled import pixels_of
 
 Decoy = tuple[LabelledImage, np.ndarray]  # a picture, and the (4,) box of something in it that passes for an eye
 
-ZOOM_WIDTHS = (58, 104)  # box widths in a zoomed crop
+ZOOM_WIDTHS = (0.47, 0.8)  # box widths, as shares of a zoomed crop's
 # The first pass sometimes has the size quite wrong, and the zoomed pass has to notice.
-STRAY_ZOOM_WIDTHS, STRAY_ZOOM_SHARE = (40, 200), 0.12
+STRAY_ZOOM_WIDTHS, STRAY_ZOOM_SHARE = (0.3, 1.55), 0.12
 # Tiles along each side of a frame, the box widths in them, and how often.
 MOSAICS = ((1, (120, 400), 0.18), (1, (16, 120), 0.08), (2, (15, 190), 0.36), (3, (12, 60), 0.38))
-LOOK_AWAY_SHARE, DECOY_SHARE, TURNED_SHARE = 0.06, 0.1, 0.03
+LOOK_AWAY_SHARE, DECOY_SHARE, TURNED_SHARE = 0.05, 0.08, 0.08
 _SMALLEST_LONE_EYE = 40  # pixels; smaller eyes only ever come with a face around them
 
 
@@ -47,11 +47,11 @@ class EyeSampler:
         suits_small = [len(image.eyes) != 1 and image.framing != "strip" for image in images]
         self._cumulative_small = np.cumsum(odds * np.where(suits_small, 1, 0.1))
 
-    def zoomed(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """A (96, 128, 3) crop like the zoomed pass's, and its (cells, 100) targets."""
-        widths = STRAY_ZOOM_WIDTHS if rng.random() < STRAY_ZOOM_SHARE else ZOOM_WIDTHS
-        tile = self.tile(grid.ZOOM_SIZE, widths, 0.11, rng)
-        return tile.pixels, eye_targets(tile.eyes, tile.ignore, grid.ZOOM_SIZE)
+    def zoomed(self, rng: np.random.Generator, size: tuple[int, int] = grid.ZOOM_SIZE) -> tuple[np.ndarray, np.ndarray]:
+        """A crop like the zoomed pass's, by default (96, 128, 3), and its (cells, 100) targets."""
+        least, most = STRAY_ZOOM_WIDTHS if rng.random() < STRAY_ZOOM_SHARE else ZOOM_WIDTHS
+        tile = self.tile(size, (least * size[0], most * size[0]), 0.11, rng)
+        return tile.pixels, eye_targets(tile.eyes, tile.ignore, size)
 
     def frame(self, rng: np.random.Generator, size: tuple[int, int] = grid.FRAME_SIZE) -> tuple[np.ndarray, np.ndarray]:
         """A mosaic of 1, 4 or 9 tiles, by default (288, 384, 3), and its (cells, 100) targets."""
@@ -74,7 +74,7 @@ class EyeSampler:
             ignore.append(clipped[(boxes.sizes(clipped) > 0).all(1)] + shift)
         return pixels, eye_targets(eyes, np.vstack(ignore), size)
 
-    def tile(self, size: tuple[int, int], widths: tuple[int, int], jitter: float, rng: np.random.Generator) -> Tile:
+    def tile(self, size: tuple[int, int], widths: tuple[float, float], jitter: float, rng: np.random.Generator) -> Tile:
         """An augmented tile around an eye or a look-alike, at most `jitter` of its size off centre."""
         box_width = float(np.exp(rng.uniform(*np.log(widths))))
         if self.decoys and rng.random() < DECOY_SHARE:
@@ -90,7 +90,7 @@ class EyeSampler:
             box_width = max(box_width, _SMALLEST_LONE_EYE)
         elif rng.random() < TURNED_SHARE:
             # Sides and lids would come out wrong on a face that is not upright, so its eyes count as background.
-            return self._cut(replace(image, eyes=[]), box, box_width, size, jitter, rng, rng.integers(1, 4))
+            return self._cut(replace(image, eyes=[]), box, box_width, size, jitter, rng, rng.choice([1, 2, 2, 2, 3]))
         return self._cut(image, box, box_width, size, jitter, rng)
 
     def _cut(

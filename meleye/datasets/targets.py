@@ -25,6 +25,7 @@ def eye_targets(eyes: Sequence[EyeLabel], ignore: np.ndarray, size: tuple[int, i
     targets[:, Target.SIZE] = 1
     targets[:, Target.STRIDE] = strides
     targets[:, [Target.LEFT, Target.GLASSES, Target.OPEN]] = -1
+    fine = strides == grid.STRIDES[0]
     reach = grid.STRIDES[0] / 2 * np.array([-1, -1, 1, 1])
     targets[:, Target.OBJECT_WEIGHT] = ~boxes.contain(ignore + reach, middles).any(0) if len(ignore) else 1
 
@@ -32,12 +33,10 @@ def eye_targets(eyes: Sequence[EyeLabel], ignore: np.ndarray, size: tuple[int, i
         centre, sides = boxes.centres(eye.box), boxes.sizes(eye.box)
         if (sides <= 0).any():
             continue
-        fine = strides == grid.STRIDES[0]
         suits = np.where(fine, sides[0] < _WIDEST_ON_FINE_GRID, sides[0] > _NARROWEST_ON_COARSE_GRID)
-        away = np.where(suits, np.abs(middles - centre).max(1) / strides, np.inf)  # in cells
-        own = away <= 0.5
-        free = (targets[:, Target.OBJECT] == 0) | own
-        near = (away < 1) & free
+        away = np.where(suits, np.maximum(*np.abs(middles - centre).T) / strides, np.inf)  # in cells
+        free = (targets[:, Target.OBJECT] == 0) | (away <= 0.5)
+        own, near = np.flatnonzero(away <= 0.5), np.flatnonzero((away < 1) & free)
         # A neighbouring cell that fires is not wrong enough to punish.
         targets[(away < (1.2 if eye.rough_box else 0.75)) & free, Target.OBJECT_WEIGHT] = 0
         targets[own, Target.OBJECT] = targets[own, Target.OBJECT_WEIGHT] = 1
@@ -46,7 +45,7 @@ def eye_targets(eyes: Sequence[EyeLabel], ignore: np.ndarray, size: tuple[int, i
         left = None if eye.side is None else eye.side == "left"
         targets[near, Target.CENTRE], targets[near, Target.SIZE] = centre, sides
         targets[near, Target.AREA_SHARE] = min(1, sides.prod() / (size[0] * size[1]))
-        targets[near, Target.EYE_WEIGHT] = 1 / max(1, near.sum())
+        targets[near, Target.EYE_WEIGHT] = 1 / max(1, len(near))
         targets[near, Target.LEFT : Target.OPEN + 1] = [-1 if f is None else f for f in (left, eye.glasses, eye.open)]
         known = ~np.isnan(eye.landmarks).any(1)
         targets[near, Target.POINTS] = np.where(known[:, None], eye.landmarks, 0).ravel()

@@ -20,13 +20,16 @@ class Tile:
     eyes: list[EyeLabel]
     ignore: np.ndarray  # (n, 4)
 
+    def shows(self, points: np.ndarray) -> np.ndarray:
+        """(n,): whether each of (n, 2) points lies on the picture's pixels."""
+        height, width = self.inside.shape
+        return np.array([0 <= x < width and 0 <= y < height and self.inside[int(y), int(x)] for x, y in points], bool)
+
     def drop_eyes_outside(self) -> None:
         """An eye whose centre is not in sight counts neither as an eye nor as background."""
-        height, width = self.inside.shape
         seen = []
         for eye in self.eyes:
-            x, y = boxes.centres(eye.box)
-            if 0 <= x < width and 0 <= y < height and self.inside[int(y), int(x)]:
+            if self.shows(boxes.centres(eye.box)[None])[0]:
                 seen.append(eye)
             else:
                 self.ignore = np.vstack([self.ignore, eye.box])
@@ -43,7 +46,7 @@ def cut_tile(image: LabelledImage, picture: np.ndarray, view: View) -> Tile:
 
 
 def has_lids(eye: EyeLabel) -> bool:
-    return not np.isnan(eye.landmarks[landmarks.OUTLINE]).any()
+    return not np.isnan(eye.landmarks.take(landmarks.OUTLINE, 0).sum())
 
 
 def _move_boxes(corners: np.ndarray, view: View) -> np.ndarray:
@@ -52,7 +55,7 @@ def _move_boxes(corners: np.ndarray, view: View) -> np.ndarray:
 
 def _move_eye(eye: EyeLabel, view: View) -> EyeLabel:
     points, side = view.from_picture(landmarks.renumber(eye.landmarks, eye.side)), eye.side
-    if np.linalg.det(view.linear) < 0:
+    if view.mirrors:
         points, side = points[landmarks.MIRROR], _OTHER_SIDE[side]
     box = landmarks.eye_box(points) if has_lids(eye) and not eye.rough_box else _move_boxes(eye.box, view)
     return replace(eye, box=box, landmarks=points, side=side)

@@ -78,7 +78,7 @@ def describe(model: keras.Model) -> str:
             "landmarks": landmarks.NAMES,
             "right_eye_order": landmarks.MIRROR.tolist(),
             "frame_size": grid.FRAME_SIZE,
-            "zoom": {"size": grid.ZOOM_SIZE, "box_width": grid.ZOOM_BOX_WIDTH},
+            "zoom": {"size": grid.ZOOM_SIZE, "box_width": round(grid.ZOOM_BOX_SHARE * grid.ZOOM_SIZE[0])},
         }
     )
 

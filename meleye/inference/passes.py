@@ -30,17 +30,23 @@ def scan(network: EyeNetwork, pixels: np.ndarray, view: View, threshold: float) 
     return suppress(found)
 
 
-def zoom(network: EyeNetwork, picture: np.ndarray, sighting: Sighting, mirrored: bool = False) -> Sighting:
+def zoom(
+    network: EyeNetwork,
+    picture: np.ndarray,
+    sighting: Sighting,
+    mirrored: bool = False,
+    size: tuple[int, int] = grid.ZOOM_SIZE,
+) -> Sighting:
     """A second look, levelled and at the size that the network knows best. Its score is this look's alone."""
     width = max(1.0, sighting.width)
-    view = View.centred(sighting.centre, grid.ZOOM_BOX_WIDTH / width, grid.ZOOM_SIZE, sighting.roll)
+    view = View.centred(sighting.centre, grid.ZOOM_BOX_SHARE * size[0] / width, size, sighting.roll)
     if mirrored:
         view = view.mirrored()
     head = network(view.standardised(picture))[0]
-    # Cells further out may hold the other eye.
-    middle = head[1:-1, 2:-2, Predicted.CONFIDENCE]
+    margin = head.shape[1] // 4  # cells further out may hold the other eye
+    middle = head[1:-1, margin:-margin, Predicted.CONFIDENCE]
     row, column = divmod(int(middle.argmax()), middle.shape[1])
-    seen = _decode(head, row + 1, column + 2, grid.STRIDES[0], view)
+    seen = _decode(head, row + 1, column + margin, grid.STRIDES[0], view)
     if mirrored:
         seen.left, seen.points = 1 - seen.left, seen.points[landmarks.MIRROR]
     # The box branch and the landmarks err in different ways.

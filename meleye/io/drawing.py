@@ -9,12 +9,12 @@ from meleye.core import landmarks
 from meleye.core.labels import LabelledImage
 from meleye.core.measurements import Ellipse
 from meleye.core.results import Eye
+from meleye.core.subpixel import SHIFT, fixed
 
 Colour = tuple[int, int, int]
 
 SIDE_COLOURS: dict[str | None, Colour] = {"left": (86, 180, 233), "right": (255, 170, 30), None: (220, 220, 220)}
 LID, IRIS, PUPIL, FACE, IGNORED = (255, 255, 255), (40, 225, 160), (255, 90, 160), (240, 228, 66), (130, 130, 130)
-_SHIFT = 4  # fractional bits in OpenCV's drawing coordinates
 
 
 def draw_eyes(picture: np.ndarray, eyes: Iterable[Eye], scale: float = 1.0) -> np.ndarray:
@@ -76,12 +76,12 @@ class _Canvas:
         return int(np.clip((box[2] - box[0]) * self.scale / 280 + 0.5, 1, 12))
 
     def outline(self, points: np.ndarray, colour: Colour, pen: int) -> None:
-        cv2.polylines(self.pixels, [self._fixed(points)], True, colour, pen, cv2.LINE_AA, _SHIFT)
+        cv2.polylines(self.pixels, [fixed(points * self.scale)], True, colour, pen, cv2.LINE_AA, SHIFT)
 
     def dots(self, points: np.ndarray, colour: Colour, box: np.ndarray) -> None:
-        radius = int(2**_SHIFT * np.clip((box[2] - box[0]) * self.scale / 95, 0.5, 20))
-        for point in self._fixed(points[~np.isnan(points).any(1)]).tolist():
-            cv2.circle(self.pixels, point, radius, colour, -1, cv2.LINE_AA, _SHIFT)
+        radius = int(2**SHIFT * np.clip((box[2] - box[0]) * self.scale / 95, 0.5, 20))
+        for point in fixed(points[~np.isnan(points).any(1)] * self.scale).tolist():
+            cv2.circle(self.pixels, point, radius, colour, -1, cv2.LINE_AA, SHIFT)
 
     def ellipse(self, rim: Ellipse, colour: Colour, pen: int) -> None:
         turns = np.linspace(0, 2 * np.pi, 64, endpoint=False)
@@ -99,7 +99,3 @@ class _Canvas:
         top = max(0, top - height - depth)
         cv2.rectangle(self.pixels, (left, top), (left + width + 4, top + height + depth), colour, -1)
         cv2.putText(self.pixels, caption, (left + 2, top + height), cv2.FONT_HERSHEY_SIMPLEX, size, 0, 1, cv2.LINE_AA)
-
-    def _fixed(self, points: np.ndarray) -> np.ndarray:
-        """OpenCV puts pixel centres on whole numbers."""
-        return np.rint(np.clip(points * self.scale - 0.5, -1e6, 1e6) * 2**_SHIFT).astype(np.int32)

@@ -12,12 +12,12 @@ from meleye import models, weights
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
 from meleye.datasets.face_batches import face_pipeline
+from meleye.datasets.paper_pipeline import paper_pipeline
 from meleye.datasets.pipeline import eye_pipeline
 from meleye.layers import freeze_normalisation
 from meleye.losses import MelYoloLoss
 from meleye.training import distribution
 from meleye.training.anchors import eye_anchors
-from meleye.training.paper_pipeline import paper_pipeline
 from meleye.training.retention import keep_unlabelled, with_rehearsal
 from meleye.training.schedule import cosine_adam
 from meleye.training.settings import Plan, Settings, labelled_task, make_plan

@@ -11,10 +11,12 @@ from meleye.core import grid, landmarks
 from meleye.core.grid import Target
 from meleye.core.labels import EyeLabel
 from meleye.core.view import View
+from meleye.datasets.glasses import paint_frames
+from meleye.datasets.hair import paint_hair
 from meleye.datasets.lids import move_upper_lid
 from meleye.datasets.repaint import repaint_eyeball
 from meleye.datasets.targets import eye_targets
-from meleye.datasets.tile import cut_tile
+from meleye.datasets.tile import Tile, cut_tile
 
 EYES = datasets.synthetic_eyes(6, closure=0)
 
@@ -49,7 +51,7 @@ def test_a_repainted_pupil_is_where_its_points_are(seed):
     assert brightness(0.75).min() < 0.8 * np.median(brightness(1.3))
 
 
-def test_a_blink_covers_the_eyeball_and_unlabels_it():
+def test_a_blink_covers_the_eyeball_and_keeps_only_the_pupils_centre():
     image = datasets.synthetic_eyes(1, closure=0, side="left", roll=0, glasses=False, infrared=True)[0]
     eye, grey = image.eyes[0], image.pixels[..., 0].astype(np.float32)
     x, y = eye.landmarks[landmarks.PUPIL_CENTRE].astype(int)
@@ -57,7 +59,24 @@ def test_a_blink_covers_the_eyeball_and_unlabels_it():
     move_upper_lid(grey, eye, 1.0, 0.3)
     assert grey[y - 4 : y + 4, x - 4 : x + 4].mean() > before + 30
     assert landmarks.openness(eye.landmarks) < 0.01
-    assert np.isnan(eye.landmarks[landmarks.EYEBALL]).all()
+    assert np.isnan(eye.landmarks[landmarks.PUPIL_RIM + landmarks.IRIS_RIM]).all()
+    assert eye.landmarks[landmarks.PUPIL_CENTRE].astype(int).tolist() == [x, y]
+
+
+@pytest.mark.parametrize(("box", "glasses"), [([40, 40, 88, 56], True), ([-100, 0, 228, 96], None)])
+def test_painted_frames_count_as_glasses_only_where_they_show(box, glasses):
+    eye, pixels = EyeLabel(np.array(box, float), glasses=False), np.full((96, 128), 100, np.float32)
+    paint_frames(Tile(pixels, np.ones((96, 128), np.uint8), [eye], np.zeros((0, 4))), np.random.default_rng(0))
+    assert eye.glasses is glasses
+    assert (pixels != 100).any() == bool(glasses)
+
+
+@given(st.integers(0, 1000), st.sampled_from([(200, 200), (200, 200, 3)]))
+def test_painted_hair_comes_near_the_eye_and_stays_a_valid_colour(seed, shape):
+    pixels = np.full(shape, 200, np.float32)
+    paint_hair(pixels, EyeLabel(np.array([75.0, 90, 125, 110])), np.random.default_rng(seed))
+    assert (pixels[60:140, 50:150] != 200).any()
+    assert 0 <= pixels.min() <= pixels.max() <= 255
 
 
 def test_targets_mark_the_centre_cell_and_mask_what_is_unlabelled():

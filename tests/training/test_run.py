@@ -12,12 +12,12 @@ import meleye
 from meleye.cli import main
 from meleye.core.anchors import cell_anchors
 from meleye.core.grid import Target
+from meleye.datasets.paper_pipeline import paper_pipeline
 from meleye.io.images import read_image
 from meleye.layers import AnchorDecoder, ConvNorm
 from meleye.models.face_head import Level, face_head
 from meleye.training import Settings, eye_anchors, recipes, train
 from meleye.training.log import read_log
-from meleye.training.paper_pipeline import paper_pipeline
 
 FILES = {"settings.json", "model.keras", "model.tflite", "log.csv", "curves.png", "checkpoint.weights.h5", "previews"}
 

@@ -1,7 +1,6 @@
 """The MEL-YOLO paper's batches: whole pictures, with its three augmentations."""
 
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -10,6 +9,8 @@ import tensorflow as tf
 from meleye.core import grid
 from meleye.core.labels import LabelledImage
 from meleye.core.view import View, blank_outside, standardise
+from meleye.datasets.pipeline import SIGNATURE
+from meleye.datasets.seeded import Batch, seeded_batches
 from meleye.datasets.targets import eye_targets
 from meleye.datasets.tile import cut_tile
 from meleye.io.labelled import pixels_of
@@ -21,18 +22,13 @@ def paper_pipeline(
     images: Sequence[LabelledImage], batch_size: int, steps: int, seed: int = 0, first_step: int = 0
 ) -> tf.data.Dataset:
     """As `eye_pipeline`, but each input is one picture in 384×288, with no zoomed crops, mosaics or repainting."""
-    numbers = itertools.count(first_step)
 
-    def epoch() -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for step in itertools.islice(numbers, steps):
-            rng = np.random.default_rng([seed, step])
-            samples = [_sample(images[n], rng) for n in rng.integers(len(images), size=batch_size)]
-            inputs, targets = zip(*samples, strict=True)
-            yield np.stack(inputs), np.stack(targets)
+    def batch(_: int, rng: np.random.Generator) -> Batch:
+        drawn = rng.integers(len(images), size=batch_size)
+        inputs, targets = zip(*(_sample(images[number], rng) for number in drawn), strict=True)
+        return np.stack(inputs), np.stack(targets)
 
-    signature = (tf.TensorSpec((None, None, None, 3)), tf.TensorSpec((None, None, grid.Target.COLUMNS)))
-    dataset = tf.data.Dataset.from_generator(epoch, output_signature=signature)
-    return dataset.apply(tf.data.experimental.assert_cardinality(steps)).prefetch(2)
+    return seeded_batches(batch, SIGNATURE, steps, seed, first_step)
 
 
 def _sample(image: LabelledImage, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
