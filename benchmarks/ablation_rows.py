@@ -102,9 +102,8 @@ def table(task: str, results: Sequence[Result]) -> str:
     text = markdown(["variant", "the paper", *COLUMNS[task].values(), "verdict"], lines)
     if not results:
         return text
-    minutes = sum(result["seconds"] for result in results) / 60
     budget = f"{results[0]['steps']:,} steps of batch size {results[0]['batch_size']}"
-    return f"{text}\n\nEach run had {budget}. Runs: {len(results)}. Minutes in all: {minutes:.0f}."
+    return f"{text}\n\nEach run had {budget}."
 
 
 def _figures(results: Sequence[Result], row: str, column: str) -> list[float]:

@@ -1,9 +1,9 @@
 """Both papers' ablations at equal steps and data: `python benchmarks/ablations.py CORPUS`. Run it again to resume."""
 
 import argparse
+import itertools
 import json
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -23,14 +23,17 @@ from meleye.inference.passes import scan
 from meleye.inference.sighting import describe
 from meleye.io.files import writing
 from meleye.io.images import read_image
+from meleye.layers import freeze_normalisation
 from meleye.losses import MelYoloLoss
 from meleye.training import cosine_adam
-from meleye.training.corpus import load_eyes
+from meleye.training.corpus import load_eyes, weighted
 from meleye.training.face_recipe import load_faces
 
 RESULTS = Path(__file__).with_name("results")
 BATCH_SIZES = {"eyes": 16, "faces": 3}
+STEPS = {"eyes": 2000, "faces": 1200}
 _LEARNING_RATES = {"eyes": 6e-3, "faces": 3e-3}
+_SETTLING = {"eyes": 0.3, "faces": 0}  # the share of the steps, at the end, that have frozen statistics
 _LOWEST_SCORE = 0.05  # a short run is unsure of everything, so nothing here depends on the usual threshold
 _EYE_SETS, _PICTURES_A_SET, _MOST_EYES = ("london", "helen", "strips", "lone_eyes"), 50, 6
 
@@ -39,7 +42,7 @@ class EyeTask:
     """Trains on the shipped weights' pictures, and scores the paper's single pass."""
 
     def __init__(self, corpus: Path) -> None:
-        self.images, self.weights = load_eyes(corpus)
+        self.images, self.weights = weighted(load_eyes(corpus))
         sets = [datasets.load(corpus / "eyes" / "val" / name) for name in _EYE_SETS]
         self.held_out = [one for images in sets for one in images[:: len(images) // _PICTURES_A_SET][:_PICTURES_A_SET]]
         self.pictures = [read_image(image.path) for image in self.held_out]
@@ -87,10 +90,13 @@ def train(name: str, task: EyeTask | FaceTask, row: Row, steps: int, seed: int) 
     optimizer.build(model.trainable_variables)
     model.compile(optimizer, make_loss(**(row.loss or {})), jit_compile=False)
     batches = task.batches(model, steps, seed)
-    # `fit` traces the model anew for each shape of batch, which in a run this short takes as long as the training.
-    step = tf.function(model.train_step, input_signature=[batches.element_spec], autograph=False)
-    for batch in batches:
-        step(batch)
+    stream, settling = iter(batches), round(steps * _SETTLING[name])
+    for count in filter(None, (steps - settling, settling)):
+        # `fit` traces the model anew for each shape of batch, which in a run this short takes as long as the training.
+        step = tf.function(model.train_step, input_signature=[batches.element_spec], autograph=False)
+        for batch in itertools.islice(stream, count):
+            step(batch)
+        freeze_normalisation(model)
     return model
 
 
@@ -105,11 +111,9 @@ def run(name: str, corpus: Path, steps: int, folder: Path, count: int | None) ->
     if waiting:
         task = EyeTask(corpus) if name == "eyes" else FaceTask(corpus)
     for row, seed in waiting:
-        start = time.monotonic()
         scores = task.score(train(name, task, row, steps, seed))
         result = {"row": row.name, "seed": seed, "steps": steps, "batch_size": BATCH_SIZES[name]}
-        result |= {column: round(figure, 3) for column, figure in scores.items()}
-        results.append(result | {"seconds": round(time.monotonic() - start)})
+        results.append(result | {column: round(figure, 3) for column, figure in scores.items()})
         with writing(path) as partial_path:
             partial_path.write_text("".join(json.dumps(one, ensure_ascii=False) + "\n" for one in results), "utf-8")
         print(results[-1], file=sys.stderr)
@@ -126,8 +130,8 @@ def _publish(name: str, results: list[dict], folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="the folder that holds eyes/ and faces/")
-    parser.add_argument("--task", choices=list(ROWS), help="only this one; the two may run at once (default: both)")
-    parser.add_argument("--steps", type=int, default=500, help="of every run (default: %(default)s)")
+    parser.add_argument("--task", choices=list(ROWS), help="only this one (default: both)")
+    parser.add_argument("--steps", type=int, help="of every run (default: 2000 for eyes, 1200 for faces)")
     parser.add_argument("--runs", type=int, help="stop after this many of a task; 0 only writes the docs' tables")
     parser.add_argument("--results", type=Path, default=RESULTS, help="another folder leaves the docs as they are")
     args = parser.parse_args()
@@ -135,7 +139,7 @@ def main() -> None:
     tf.config.threading.set_intra_op_parallelism_threads(1)  # on networks this small, more threads gain little
     tf.config.threading.set_inter_op_parallelism_threads(1)
     for name in [args.task] if args.task else ROWS:
-        run(name, args.corpus, args.steps, args.results, args.runs)
+        run(name, args.corpus, args.steps or STEPS[name], args.results, args.runs)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Keras callbacks that run the model in training as a detector: scores in `logs`, and pictures of its predictions."""
+"""Keras callbacks for training a detector: its scores in `logs`, pictures of its predictions, and its last epochs."""
 
 import os
 from collections.abc import Sequence
@@ -24,9 +24,10 @@ from meleye.inference.face_detector import FaceDetector
 from meleye.inference.runtime import Network
 from meleye.io.figures import save_figure
 from meleye.io.labelled import pixels_of
+from meleye.layers import freeze_normalisation
 from meleye.models import task_of
 
-__all__ = ["DetectionMetrics", "Previews"]
+__all__ = ["DetectionMetrics", "FreezeStatistics", "Previews"]
 
 _FACE_CURVE_THRESHOLD = 0.05  # average precision needs the doubtful faces too
 _GROUP_OF_ERROR = {"error": "all", "centre": "pupil centre", "pupil_size": "pupil edge", "iris_size": "iris edge"}
@@ -95,6 +96,27 @@ class Previews(keras.callbacks.Callback):
                 Panel(image, Marks(image.faces), Marks(detector(pixels_of(image)).boxes), "") for image in self.images
             ]
         save_figure(plot_sheet(panels), self.folder / f"epoch_{epoch + 1:03}.png")
+
+
+class FreezeStatistics(keras.callbacks.Callback):
+    """After `epochs`, trains with the stored normalisation statistics. For an eye model's last epochs from scratch.
+
+    Crops and frames have different statistics, and a detector uses one set for both. This fits the weights to it.
+    """
+
+    def __init__(self, epochs: int) -> None:
+        super().__init__()
+        self.epochs = epochs
+        self._frozen = False
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self._frozen = False
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        if epoch >= self.epochs and not self._frozen:
+            freeze_normalisation(self.model)
+            self.model.make_train_function(force=True)
+            self._frozen = True
 
 
 class LiveNetwork(Network):

@@ -1,5 +1,6 @@
 """The pictures that the shipped eye weights learn from, and how often each is drawn."""
 
+import itertools
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,52 +12,53 @@ from meleye.core.labels import LabelledImage
 from meleye.datasets.formats import coco, wider
 from meleye.io.labelled import pixels_of
 
-# How many of the draws each set of `eyes/train` gets, in about percent.
+# How many of the draws each set gets, in about percent. All but the last two are folders of `eyes/train`.
 SHARES = {
-    "helen": 15,
-    "congress": 13,
-    "generated": 8,
+    "helen": 22,
+    "congress": 11,
+    "generated": 7,
     "generated_cc0": 3,
-    "studio": 7,
-    "wider_faces": 7,
-    "masked": 5,
-    "video_frames": 6,
+    "studio": 8,
+    "wider_faces": 6,
+    "masked": 4,
+    "video_frames": 5,
     "nir_itmo": 5,
     "nir_meye": 3,
-    "nir_mrl": 17,
+    "nir_mrl": 16,
     "rendered": 5,
     "no_eyes": 3,
+    "scenes": 2,
+    "synthetic": 4,
 }
-WITH_EXTRAS = SHARES | {"scenes": 1, "synthetic": 4}
 # The lids of these two sets are half published labels. The other portraits' are all model-labelled.
-MOSTLY_PUBLISHED = WITH_EXTRAS | {"helen": 50, "studio": 14, "congress": 6, "generated": 4, "nir_mrl": 20}
+MOSTLY_PUBLISHED = SHARES | {"helen": 50, "studio": 14, "congress": 6, "generated": 4, "nir_mrl": 20}
 _SYNTHETIC_COUNT, _SYNTHETIC_SEED = 1200, 90210  # a seed that no test or benchmark draws
-_GLASSES_ODDS = 2.5  # an eighth of the portraits have glasses
+_GLASSES_ODDS = 2.0  # an eighth of the portraits have glasses
 _UPPER_FACE = 0.62
 
 
-def load_eyes(corpus: Path, shares: Mapping[str, int] = SHARES) -> tuple[list[LabelledImage], list[float]]:
-    """The training pictures, decoded into memory, and the weight of each.
-
-    With the extras, which are rendered eyes and WIDER's training scenes, glasses are drawn more often too.
-    """
-    extras = shares.keys() > SHARES.keys()
-    sets = {name: coco.read(corpus / "eyes" / "train" / name / "annotations.json") for name in SHARES}
+def load_eyes(corpus: Path) -> dict[str, list[LabelledImage]]:
+    """Each set's pictures, decoded into memory."""
+    sets = {name: coco.read(corpus / "eyes" / "train" / name / "annotations.json") for name in list(SHARES)[:-2]}
     for image in sets["nir_itmo"]:
         _take_side_from_name(image)
-    if extras:
-        sets["scenes"] = [_hide_eyes(image) for image in wider.read(corpus / "faces" / "wider" / "WIDER_train")]
-        sets["synthetic"] = list(datasets.synthetic_eyes(_SYNTHETIC_COUNT, seed=_SYNTHETIC_SEED))
-    images: list[LabelledImage] = []
-    weights: list[float] = []
-    for name, subset in sets.items():
-        rare = np.array([image.framing is not None and any(eye.glasses for eye in image.eyes) for image in subset])
-        odds = np.where(rare & extras, _GLASSES_ODDS, 1)
-        images += subset
-        weights += (shares[name] * odds / odds.sum()).tolist()
-    for image in images:
+    sets["scenes"] = [_hide_eyes(image) for image in wider.read(corpus / "faces" / "wider" / "WIDER_train")]
+    sets["synthetic"] = list(datasets.synthetic_eyes(_SYNTHETIC_COUNT, seed=_SYNTHETIC_SEED))
+    for image in itertools.chain(*sets.values()):
         image.pixels = pixels_of(image)
-    return images, weights
+    return sets
+
+
+def weighted(
+    sets: Mapping[str, list[LabelledImage]], shares: Mapping[str, int] = SHARES
+) -> tuple[list[LabelledImage], list[float]]:
+    """All the pictures, and how often to draw each."""
+    weights: list[float] = []
+    for name, images in sets.items():
+        rare = [image.framing is not None and any(eye.glasses for eye in image.eyes) for image in images]
+        odds = np.where(rare, _GLASSES_ODDS, 1)
+        weights += (shares[name] * odds / odds.sum()).tolist()
+    return list(itertools.chain(*sets.values())), weights
 
 
 def _hide_eyes(scene: LabelledImage) -> LabelledImage:

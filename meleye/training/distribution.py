@@ -76,7 +76,8 @@ def fit_on_workers(
     events = keras.callbacks.CallbackList(list(callbacks), model=model, epochs=epochs.stop, steps=steps)
 
     @tf.function(autograph=False)
-    def train_step(iterator: Any) -> dict[str, Any]:
+    def train_step(iterator: Any, version: int) -> dict[str, Any]:
+        """Traced anew for each `version`: like `fit`, it heeds a callback that remakes the model's train function."""
         logs = strategy.run(model.train_step, args=(next(iterator),))
         return {name: strategy.reduce("MEAN", value, axis=None) for name, value in logs.items()}
 
@@ -86,7 +87,7 @@ def fit_on_workers(
         events.on_epoch_begin(epoch)
         iterator = iter(distributed)
         for step in range(steps):
-            logs = train_step(iterator)
+            logs = train_step(iterator, id(model.train_function))
             events.on_train_batch_end(step, logs)
         events.on_epoch_end(epoch, logs)
     events.on_train_end()

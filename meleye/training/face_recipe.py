@@ -17,7 +17,7 @@ from meleye.io.images import find_images, read_image
 from meleye.losses import FaceQualityLoss, FaceYoloLoss
 from meleye.losses.terms import SumOfTerms
 from meleye.models import build_face_sandglass, build_face_yolo
-from meleye.training.resume import fit_resumably
+from meleye.training.resume import fit_resumably, save_without_optimiser
 from meleye.training.schedule import cosine_adam
 
 
@@ -72,12 +72,9 @@ def train(name: str, corpus: Path, out: Path, steps: int | None = None, seed: in
         return face_pipeline(images, steps=epoch, seed=seed, first_step=step, smallest_face=smallest, weights=weights)
 
     fit_resumably(model, batches_from, steps, epoch, out / name)
-    bare = recipe.build()  # without the optimiser's state, which would triple the file
-    bare.set_weights(model.get_weights())
-    with writing(out / f"{name}.weights.h5") as partial:
-        bare.save_weights(partial)
+    save_without_optimiser(model, out / f"{name}.weights.h5")
     with writing(out / f"{name}.tflite") as partial:
-        partial.write_bytes(to_litert(bare))
+        partial.write_bytes(to_litert(model))
 
 
 def main() -> None:

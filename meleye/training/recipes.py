@@ -1,5 +1,6 @@
 """From a `Plan` to its model, optimiser and batches."""
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -22,6 +23,7 @@ from meleye.training.retention import keep_unlabelled, with_rehearsal
 from meleye.training.schedule import cosine_adam
 from meleye.training.settings import Plan, Settings, labelled_task, make_plan
 
+_LIVE_SHARE = 0.7
 _PAPERS_MODELS = {"eyes": "mel_yolo", "faces": "face_yolo"}
 
 
@@ -64,6 +66,11 @@ def compiled_model(plan: Plan, images: Sequence[LabelledImage]) -> keras.Model:
         optimizer = cosine_adam(steps, plan.learning_rate)
     model.compile(optimizer, loss, metrics=loss.metrics(), jit_compile=False)
     return model
+
+
+def live_epochs(plan: Plan) -> int | None:
+    """How many epochs gather the normalisation's statistics, where the rest are to train with them frozen."""
+    return math.ceil(_LIVE_SHARE * plan.epochs) if (plan.task, plan.recipe) == ("eyes", "scratch") else None
 
 
 def batch_source(plan: Plan, images: Sequence[LabelledImage], model: keras.Model) -> Callable[[int], tf.data.Dataset]:

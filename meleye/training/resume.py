@@ -7,6 +7,7 @@ from typing import Any
 
 import keras
 
+from meleye.callbacks import FreezeStatistics
 from meleye.io.files import writing
 from meleye.training import distribution
 from meleye.training.log import EpochLog
@@ -23,11 +24,13 @@ def fit_resumably(
     folder: Path,
     callbacks: Sequence[keras.callbacks.Callback] = (),
     verbose: int = 2,
+    live_epochs: int | None = None,
 ) -> None:
     """Train a compiled model for `steps`, with a checkpoint and a row of `log.csv` in `folder` after each epoch.
 
     `batches_from(step)` gives a dataset of `steps_per_epoch` batches an epoch, which starts at that step. Among
     several machines, each gives its own share of the batches, and only the chief calls `callbacks` or uses `folder`.
+    After `live_epochs`, the normalisation's statistics are frozen.
     """
     strategy, checkpoint = model.distribute_strategy, folder / CHECKPOINT
     with strategy.scope():
@@ -40,6 +43,8 @@ def fit_resumably(
         callbacks = [*callbacks, EpochLog(folder / LOG), save]
     else:
         callbacks = []
+    if live_epochs is not None:
+        callbacks = [FreezeStatistics(live_epochs), *callbacks]
     if distribution.spans_machines(strategy):
         distribution.follow_chief(strategy, [*model.weights, *model.optimizer.variables])
 
@@ -51,6 +56,13 @@ def fit_resumably(
         distribution.fit_on_workers(model, batches, range(first, last), callbacks)
     else:
         model.fit(batches, initial_epoch=first, epochs=last, callbacks=callbacks, shuffle=False, verbose=verbose)
+
+
+def save_without_optimiser(model: keras.Model, path: Path) -> None:
+    """A weights file to ship. The optimiser's state would triple its size."""
+    bare = keras.models.clone_model(model)
+    bare.set_weights(model.get_weights())
+    _save_whole(bare, path)
 
 
 def _save_whole(model: keras.Model, path: Path) -> None:

@@ -117,8 +117,9 @@ def _fit(
         # The starting weights count as epoch 0, so a run cannot end worse than it began.
         keras.callbacks.CallbackList([*judges, EpochLog(folder / LOG)], model=model).on_epoch_end(-1, {})
     steps, batches = plan.epochs * plan.steps_per_epoch, recipes.batch_source(plan, images, model)
+    callbacks, live_epochs = [StopIfDiverged(), *judges], recipes.live_epochs(plan)
     try:
-        fit_resumably(model, batches, steps, plan.steps_per_epoch, folder, [StopIfDiverged(), *judges], verbose=0)
+        fit_resumably(model, batches, steps, plan.steps_per_epoch, folder, callbacks, 0, live_epochs)
     finally:
         if distribution.is_chief(strategy):
             save_figure(plot_log(read_log(folder / LOG)), folder / run_folder.CURVES)

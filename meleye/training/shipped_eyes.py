@@ -4,7 +4,6 @@ It is seeded, and goes on where it stopped when it is run again. The files to sh
 """
 
 import argparse
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,17 +13,18 @@ import keras
 import tensorflow as tf
 
 from meleye import export, models
+from meleye.core.labels import LabelledImage
 from meleye.datasets.pipeline import eye_pipeline
 from meleye.inference.runtime import Network
 from meleye.io.files import writing
 from meleye.layers.conv import freeze_normalisation
 from meleye.losses import MelYoloLoss
-from meleye.training.corpus import MOSTLY_PUBLISHED, SHARES, WITH_EXTRAS, load_eyes
+from meleye.training.corpus import MOSTLY_PUBLISHED, SHARES, load_eyes, weighted
 from meleye.training.mining import mine_decoys
-from meleye.training.resume import fit_resumably
+from meleye.training.resume import fit_resumably, save_without_optimiser
 from meleye.training.schedule import cosine_adam
 
-_STEPS_PER_EPOCH = 250
+_STEPS_PER_EPOCH = 600
 
 
 @dataclass(frozen=True)
@@ -42,36 +42,33 @@ class Stage:
     def result(self, out: Path) -> Path:
         return out / self.name / "result.weights.h5"
 
+    def trained(self, out: Path) -> keras.Model:
+        return models.build(self.model, weights=self.result(out))
 
-_LEARN = Stage("learn", "mel_yolo", None, 9000, (6e-3, 1e-4), SHARES)
-_REFINE = Stage("refine", "mel_yolo_fast", _LEARN, 9500, (4e-3, 8e-4), WITH_EXTRAS)
-_SETTLE = Stage("settle", "mel_yolo_fast", _REFINE, 6500, (8e-4, 1e-6), WITH_EXTRAS, frozen_statistics=True)
-_MISH = Stage("mish", "mel_yolo", _SETTLE, 1500, (1e-3, 1e-6), WITH_EXTRAS)
-_POLISH = Stage("polish", "mel_yolo_fast", _SETTLE, 1750, (3e-4, 1e-6), MOSTLY_PUBLISHED, frozen_statistics=True)
-STAGES = (_LEARN, _REFINE, _SETTLE, _MISH, _POLISH)
+
+_LEARN = Stage("learn", "mel_yolo_fast", None, 24_000, (6e-3, 3e-3), SHARES)
+_REFINE = Stage("refine", "mel_yolo_fast", _LEARN, 36_000, (3e-3, 5e-4), SHARES)
+_SETTLE = Stage("settle", "mel_yolo_fast", _REFINE, 24_000, (6e-4, 1e-6), MOSTLY_PUBLISHED, frozen_statistics=True)
+_MISH = Stage("mish", "mel_yolo", _SETTLE, 4_800, (1e-3, 1e-6), MOSTLY_PUBLISHED)
+STAGES = (_LEARN, _REFINE, _SETTLE, _MISH)
 
 
 def train(corpus: Path, out: Path) -> None:
     """Run the stages that `out` does not hold yet, and write the files to ship."""
+    sets = load_eyes(corpus)
     for seed, stage in enumerate(STAGES):
         if not stage.result(out).exists():
-            model = _train_stage(stage, seed, corpus, out)
-            with writing(stage.result(out)) as partial:
-                model.save_weights(partial)
-    for stage in (_MISH, _POLISH):
-        with writing(out / f"{stage.model}.weights.h5") as partial:
-            shutil.copy(stage.result(out), partial)
-    with writing(out / f"{_POLISH.model}.tflite") as partial:
-        partial.write_bytes(export.to_litert(models.build(_POLISH.model, weights=_POLISH.result(out))))
+            _train_stage(stage, seed, *weighted(sets, stage.shares), out)
+    for stage in (_SETTLE, _MISH):
+        save_without_optimiser(stage.trained(out), out / f"{stage.model}.weights.h5")
+    with writing(out / f"{_SETTLE.model}.tflite") as partial:
+        partial.write_bytes(export.to_litert(_SETTLE.trained(out)))
 
 
-def _train_stage(stage: Stage, seed: int, corpus: Path, out: Path) -> keras.Model:
-    """The trained model, without its optimiser's state."""
-    images, weights = load_eyes(corpus, stage.shares)
+def _train_stage(stage: Stage, seed: int, images: list[LabelledImage], weights: list[float], out: Path) -> None:
     keras.utils.set_random_seed(seed)
-    start = stage.start
-    model = models.build(stage.model, weights=start and start.result(out))
-    decoys = mine_decoys(Network(models.build(start.model, weights=start.result(out))), images) if start else []
+    model = models.build(stage.model, weights=stage.start and stage.start.result(out))
+    decoys = mine_decoys(Network(stage.start.trained(out)), images) if stage.start else []
     print(f"Stage {stage.name}: {len(images)} pictures, {len(decoys)} false alarms", flush=True)
     if stage.frozen_statistics:
         freeze_normalisation(model)
@@ -82,9 +79,7 @@ def _train_stage(stage: Stage, seed: int, corpus: Path, out: Path) -> keras.Mode
         return eye_pipeline(images, steps=_STEPS_PER_EPOCH, seed=seed, first_step=step, weights=weights, decoys=decoys)
 
     fit_resumably(model, batches_from, stage.steps, _STEPS_PER_EPOCH, out / stage.name)
-    trained = models.build(stage.model)
-    trained.set_weights(model.get_weights())
-    return trained
+    save_without_optimiser(model, stage.result(out))
 
 
 if __name__ == "__main__":
