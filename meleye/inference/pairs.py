@@ -49,7 +49,8 @@ def is_on_face_of(sighting: Sighting, pair: Pair) -> bool:
     """Whether a third sighting lies on the pair's brows, nose or mouth."""
     (x1, y1), (x2, y2), (x, y) = pair[0].centre, pair[1].centre, sighting.centre
     place = complex(x - (x1 + x2) / 2, y - (y1 + y2) / 2) / complex(x2 - x1, y2 - y1)  # in distances between the eyes
-    return abs(place.real) < 0.9 and -0.7 < place.imag < 1.8
+    reach = 0.9 - 0.3 * max(0, place.imag - 0.6)  # someone behind may show beside the jaw
+    return abs(place.real) < reach and -0.7 < place.imag < 1.8
 
 
 def _fit(first: Sighting, second: Sighting) -> float:
