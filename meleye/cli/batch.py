@@ -15,10 +15,10 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
+from meleye.cli import stdout
 from meleye.core.errors import InputError
 from meleye.io.files import check_free
 from meleye.io.images import find_images, read_image, write_image
-from meleye.io.tables import CsvRows, JsonLines
 
 Task = tuple[str, Path | None]  # a picture's path as given, and where its output goes
 Job = Callable[[Task], dict[str, Any]]
@@ -44,7 +44,7 @@ class DetectAndDraw:
 
 def add_arguments(parser: argparse.ArgumentParser, draw: bool = True) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="pictures, or folders to search")
-    parser.add_argument("--format", choices=("json", "csv"), default="json", help="of standard output (default: json)")
+    stdout.add_format(parser)
     if draw:
         parser.add_argument("--draw", type=Path, metavar="DIR", help="write annotated copies into this folder")
     parser.add_argument("--overwrite", action="store_true", help="replace outputs that exist")
@@ -66,8 +66,7 @@ def run(args: argparse.Namespace, job: Job, items: str, columns: Sequence[str], 
         raise InputError(f"There are no pictures in {', '.join(args.paths)}. Give picture files, or folders of them.")
     outputs = [None] * len(paths) if out is None else _output_paths(paths, out, args.overwrite)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    header = ["image", "width", "height", *columns, "error"]
-    table = CsvRows(sys.stdout, items, header) if args.format == "csv" else JsonLines(sys.stdout)
+    table = stdout.Records(args.format, items, ["image", "width", "height", *columns, "error"])
     failures = 0
     records = _records(job, list(zip(paths, outputs, strict=True)), args.workers)
     for record in tqdm(records, total=len(paths), unit=" pictures", delay=0.5, disable=None):

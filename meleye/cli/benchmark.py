@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from meleye import weights
 from meleye.benchmark import footprint, latency
+from meleye.cli import stdout
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
     for part in tqdm(parts, unit=" parts", disable=None, leave=False):
         figures |= {name: round(value, 2) for name, value in part().items()}
     table = "\n".join(f"{name.replace('_', ' '):36}{value:9g}" for name, value in figures.items())
-    print(json.dumps(figures) if args.json else table)
+    stdout.show(json.dumps(figures) if args.json else table)
     return 0
 
 

@@ -5,6 +5,7 @@ import itertools
 from pathlib import Path
 
 from meleye import samples
+from meleye.cli import stdout
 from meleye.core.results import Eye
 from meleye.inference.eye_detector import EyeDetector
 from meleye.io.drawing import draw_eyes
@@ -29,10 +30,10 @@ def run(args: argparse.Namespace) -> int:
         picture = read_image(source)
         eyes = detector(picture)
         write_image(copy, draw_eyes(picture, eyes, _ENLARGEMENT))
-        print(f"{source.name}: {len(eyes)} eye{'s' * (len(eyes) != 1)}, drawn in {copy}")
+        stdout.show(f"{source.name}: {len(eyes)} eye{'s' * (len(eyes) != 1)}, drawn in {copy}")
         for eye in eyes:
-            print(f"  {_summary(eye)}")
-    print("Now try your own: meleye detect photo.jpg --draw annotated")
+            stdout.show(f"  {_summary(eye)}")
+    stdout.show("Now try your own: meleye detect photo.jpg --draw annotated")
     return 0
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from meleye import evaluation
-from meleye.cli import evaluate_faces
+from meleye.cli import evaluate_faces, stdout
 from meleye.core.labels import LabelledImage
 from meleye.datasets.loading import FORMATS, load
 from meleye.inference.eye_detector import THRESHOLD, EyeDetector
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
 
     detector = EyeDetector(args.model, THRESHOLD if args.threshold is None else args.threshold, not args.single_pass)
     result = _evaluate(detector, images, "evaluating")
-    print(json.dumps(result.to_dict()) if args.json else result)
+    stdout.show(json.dumps(result.to_dict()) if args.json else result)
     if args.out:
         from meleye.io.figures import save_figure  # Matplotlib takes longer to import than a small set to score
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from meleye.cli import stdout
 from meleye.cli.faces import add_max_side
 from meleye.core.faces import Faces
 from meleye.core.labels import LabelledImage
@@ -67,10 +68,11 @@ def run(args: argparse.Namespace, images: Sequence[LabelledImage]) -> int:
         save_figure(face_plots.plot_rates(curve), plots[1])
     scores = curve.scores(threshold)
     if args.json:
-        print(json.dumps({"images": len(images), "faces": curve.faces, "threshold": threshold, **scores, **tables}))
+        counts = {"images": len(images), "faces": curve.faces}
+        stdout.show(json.dumps({**counts, "threshold": threshold, **scores, **tables}))
     else:
         tables[f"{curve.faces} faces in {len(images)} pictures"] = {f"threshold {threshold}": scores}
-        print("\n\n".join(format_table(title, table) for title, table in tables.items()))
+        stdout.show("\n\n".join(format_table(title, table) for title, table in tables.items()))
     return 0
 
 

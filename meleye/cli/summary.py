@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from meleye.cli import stdout
 from meleye.cli.quiet import import_tensorflow_quietly
 from meleye.core import grid
 from meleye.inference.runtime import Network
@@ -35,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
     files = {name: models.load_model(name) for name in names if "." in name or "/" in name}
     entries = {name: models.entry(name) for name in names if name not in files}  # mistakes show before the long part
     if not args.json:
-        print(_ROW.format("model", "task", "input", "parameters", "GFLOPs", "ms/pass"))
+        stdout.show(_ROW.format("model", "task", "input", "parameters", "GFLOPs", "ms/pass"))
     for name in names:
         model = files[name] if name in files else entries[name].build()
         task = models.task_of(model)
@@ -49,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
             "latency_ms": round(1000 * _latency(Network(model), size), 3),
         }
         figures = f"{row['parameters']:,}", f"{row['gflops']:.3f}", f"{row['latency_ms']:.2f}"
-        print(json.dumps(row) if args.json else _ROW.format(name, task, f"{size[0]}x{size[1]}", *figures), flush=True)
+        stdout.show(json.dumps(row) if args.json else _ROW.format(name, task, f"{size[0]}x{size[1]}", *figures))
     return 0
 
 

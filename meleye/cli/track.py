@@ -15,6 +15,7 @@ from typing import Any
 import cv2
 from tqdm import tqdm
 
+from meleye.cli import stdout
 from meleye.core.errors import InputError
 from meleye.core.results import COLUMNS
 from meleye.inference.blinks import BlinkCounter
@@ -22,7 +23,6 @@ from meleye.inference.eye_detector import THRESHOLD
 from meleye.inference.tracker import EyeTracker
 from meleye.io.drawing import draw_eyes
 from meleye.io.files import check_free, writing
-from meleye.io.tables import CsvRows, JsonLines
 from meleye.io.timeline import Timeline
 from meleye.io.video import Camera, VideoFile, open_video, writing_video
 
@@ -31,7 +31,7 @@ _EYES_TOLD, _BLINKS_TOLD = 10, 20  # on standard error
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("video", metavar="VIDEO", help="a file, or a camera's number such as 0 (Ctrl-C ends it)")
-    parser.add_argument("--format", choices=("json", "csv"), default="json", help="of standard output (default: json)")
+    stdout.add_format(parser)
     parser.add_argument("--summary", type=Path, metavar="FILE.json", help="write blinks, blink rate and PERCLOS")
     parser.add_argument("--report", type=Path, metavar="FILE.html", help="write a page with plots and blinks")
     parser.add_argument("--draw", type=Path, metavar="FILE.mp4", help="write an annotated video")
@@ -64,7 +64,7 @@ def _check_outputs(args: argparse.Namespace) -> None:
         raise InputError("--summary, --report and --draw name the same file. Give each its own.")
     for path in outputs:
         folder = next(folder for folder in path.absolute().parents if folder.exists())
-        if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+        if (path.exists() and not path.is_file()) or not folder.is_dir() or not os.access(folder, os.W_OK):
             raise InputError(f"{path} cannot be written. Give a file's name, in a folder that you may write to.")
         check_free(path, args.overwrite, tuple(Path(name) for name in (args.video, args.model) if name))
 
@@ -104,8 +104,7 @@ def _track(
     """Print each frame's record, and say whether the video was followed to its end."""
     with ExitStack() as stack:
         drawing = stack.enter_context(writing_video(args.draw, video.rate)) if args.draw else None
-        header = ["frame", "time", "id", *COLUMNS]
-        table = CsvRows(sys.stdout, "eyes", header) if args.format == "csv" else JsonLines(sys.stdout)
+        table = stdout.Records(args.format, "eyes", ["frame", "time", "id", *COLUMNS])
         frames = stack.enter_context(tqdm(video, total=video.count, unit=" frames", delay=0.5, disable=None))
         for number, (picture, seconds) in enumerate(frames):
             eyes = tracker.update(picture, seconds)
@@ -117,7 +116,6 @@ def _track(
             try:
                 table.write({"frame": number, "time": round(seconds, 6), "eyes": [eye.to_dict() for eye in eyes]})
             except BrokenPipeError:  # Ctrl-C also ends the program that reads these lines; the files are still due
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
                 return False
             if stop.is_set():
                 return isinstance(video, Camera)  # which has no other end

@@ -6,6 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from meleye import training
+from meleye.cli import stdout
 from meleye.cli.quiet import import_tensorflow_quietly
 from meleye.datasets.loading import FORMATS, load
 from meleye.training.settings import RECIPES, Settings
@@ -45,5 +46,5 @@ def run(args: argparse.Namespace) -> int:
         print("\nStopped. The same command resumes after the last whole epoch.", file=sys.stderr)
         raise
     if finished is not None:
-        print(finished)
+        stdout.show(finished)
     return 0

@@ -9,13 +9,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from PIL import Image
 from tqdm import tqdm
 
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
 from meleye.datasets.formats import coco, cvat, yolo
 from meleye.datasets.formats.pictures import is_picture
-from meleye.io.images import find_images, write_image
+from meleye.io.files import naming
+from meleye.io.images import find_images, image_size
 from meleye.io.labelled import pixels_of
 
 WRITERS = {"coco": coco.write, "yolo": yolo.write, "cvat": cvat.write}
@@ -37,13 +39,14 @@ def save(
     if not images:
         raise InputError("There are no pictures to save. Give at least one.")
     check_folder(out, overwrite, [image.path for image in images if image.pixels is None])
-    out.absolute().parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=out if out.is_dir() else out.absolute().parent) as hidden:
-        draft = Path(hidden, "set")
-        pairs = list(zip(images, file_names(images), strict=True))
-        progress = tqdm(pairs, unit=" pictures", delay=0.5, disable=None)
-        WRITERS[format]([_copy(image, draft / "images" / name) for image, name in progress], draft)
-        _move(draft, out)
+    pairs = list(zip(images, file_names(images), strict=True))
+    with naming(out):
+        out.absolute().parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".", dir=out if out.is_dir() else out.absolute().parent) as hidden:
+            draft = Path(hidden, "set")
+            progress = tqdm(pairs, unit=" pictures", delay=0.5, disable=None)
+            WRITERS[format]([_copy(image, draft / "images" / name) for image, name in progress], draft)
+            _move(draft, out)
     if (others := len(find_images([out / "images"])) - len(images)) > 0:
         logging.getLogger(__name__).warning("%s still holds %d pictures that are not of this set.", out, others)
 
@@ -89,9 +92,10 @@ def _portable(name: str) -> str:
 def _copy(image: LabelledImage, path: Path) -> LabelledImage:
     path.parent.mkdir(parents=True, exist_ok=True)
     if image.pixels is None and image.frame is None:
+        image_size(image.path)  # so that a broken picture is refused by its own name, not by its copy's
         shutil.copyfile(image.path, path)
     else:
-        write_image(path, pixels_of(image))
+        Image.fromarray(pixels_of(image)).save(path)
     return replace(image, path=path, pixels=None, frame=None)
 
 

@@ -34,10 +34,10 @@ def draw_eyes(picture: np.ndarray, eyes: Iterable[Eye], scale: float = 1.0) -> n
     return canvas.pixels
 
 
-def draw_boxes(picture: np.ndarray, boxes: np.ndarray, captions: Sequence[str] = ()) -> np.ndarray:
+def draw_boxes(picture: np.ndarray, boxes: np.ndarray, captions: Sequence[str]) -> np.ndarray:
     """(n, 4) boxes, such as faces."""
     canvas = _Canvas(picture)
-    for box, caption in zip(boxes, captions or [""] * len(boxes), strict=True):
+    for box, caption in zip(boxes, captions, strict=True):
         canvas.box(box, FACE, caption)
     return canvas.pixels
 

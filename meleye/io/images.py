@@ -1,5 +1,6 @@
 """Pictures from files, arrays and PIL, all as (height, width, 3) uint8 RGB, upright as a viewer shows them."""
 
+import io
 import math
 import os
 import re
@@ -65,8 +66,11 @@ def image_size(path: str | os.PathLike) -> tuple[int, int]:
 
 def write_image(path: Path, picture: np.ndarray) -> None:
     """Save RGB or grey uint8 pixels in the format that the suffix names."""
+    encoded = io.BytesIO()  # given a file, Pillow cuts a JPEG short on a full disk and raises nothing
+    encoded.name = path.name
+    Image.fromarray(picture).save(encoded, quality=92)
     with writing(path) as partial:
-        Image.fromarray(picture).save(partial, quality=92)
+        partial.write_bytes(encoded.getbuffer())
 
 
 def find_images(paths: Iterable[str | os.PathLike]) -> list[str]:

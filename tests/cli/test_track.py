@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -85,6 +86,14 @@ def test_refusals_come_first_and_change_nothing(folder, capfd, arguments, words)
     assert (out, err.count("\n")) == ("", 1)
     assert words in err
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="makes a named pipe")
+def test_only_an_ordinary_file_is_replaced(folder, capsys):
+    os.mkfifo("pipe")
+    assert main(["track", "a.mp4", "--summary", "pipe", "--overwrite"]) == 1
+    assert "cannot be written" in capsys.readouterr().err
+    assert (folder / "pipe").is_fifo()
 
 
 def test_a_cut_off_file_gives_its_frames_and_a_warning(folder, capsys):

@@ -22,8 +22,9 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
             raise OSError(28, "No space left on device")
 
     (tmp_path / "a.txt").write_text("old")
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(OSError, match=r"a\.txt cannot be written \(No space.*Free some space") as failure:
         fill_the_disk()
+    assert failure.value.errno == 28
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.txt", "old")]
 
 

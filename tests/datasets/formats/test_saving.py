@@ -132,9 +132,18 @@ def test_a_full_disk_leaves_nothing(rendered, tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setitem(saving.WRITERS, "coco", full)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(OSError, match=r"out cannot be written \(No space.*Free some space"):
         save(rendered, tmp_path / "out")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_broken_picture_is_refused_by_its_own_name(folder, tmp_path):
+    path = folder.sample("coco")
+    broken = folder.write("images/a.jpg", b"")
+    with pytest.raises(InputError) as refusal:
+        save(load(path), tmp_path / "out")
+    assert str(refusal.value).startswith(f"{broken} is empty")
+    assert list(tmp_path.iterdir()) == [folder.path]
 
 
 def test_convert_writes_and_draws(folder, tmp_path, capsys, contents):

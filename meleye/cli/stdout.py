@@ -1,0 +1,43 @@
+"""Standard output, which may be a file on a full disk or a pipe that its reader has closed."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from meleye.io.files import naming
+from meleye.io.tables import CsvRows, JsonLines
+
+
+def add_format(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", choices=("json", "csv"), default="json", help="of standard output (default: json)")
+
+
+class Records:
+    """Prints each record at once: as a JSON line, or as a CSV row for each item in its list `items`."""
+
+    def __init__(self, format: str, items: str, columns: Sequence[str]) -> None:
+        with _printing():
+            self._table = CsvRows(sys.stdout, items, columns) if format == "csv" else JsonLines(sys.stdout)
+
+    def write(self, record: Mapping[str, Any]) -> None:
+        with _printing():
+            self._table.write(record)
+
+
+def show(text: object) -> None:
+    """Print a line or a table at once."""
+    with _printing():
+        print(text, flush=True)
+
+
+@contextmanager
+def _printing() -> Iterator[None]:
+    with naming("Standard output"):
+        try:
+            yield
+        except OSError:  # drop what is left, or Python would try it again on exit and print that failure too
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise
