@@ -15,10 +15,10 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from meleye.cli import stdout
+from meleye.cli import options, stdout
 from meleye.core.errors import InputError
 from meleye.io.files import check_free
-from meleye.io.images import find_images, read_image, write_image
+from meleye.io.images import read_image, write_image
 
 Task = tuple[str, Path | None]  # a picture's path as given, and where its output goes
 Job = Callable[[Task], dict[str, Any]]
@@ -43,7 +43,7 @@ class DetectAndDraw:
 
 
 def add_arguments(parser: argparse.ArgumentParser, draw: bool = True) -> None:
-    parser.add_argument("paths", nargs="+", metavar="PATH", help="pictures, or folders to search")
+    options.add_pictures(parser)
     stdout.add_format(parser)
     if draw:
         parser.add_argument("--draw", type=Path, metavar="DIR", help="write annotated copies into this folder")
@@ -61,9 +61,7 @@ def run(args: argparse.Namespace, job: Job, items: str, columns: Sequence[str], 
     """
     if args.workers < 1:
         raise InputError(f"--workers is {args.workers}. Give 1 or more.")
-    paths = find_images(args.paths)
-    if not paths:
-        raise InputError(f"There are no pictures in {', '.join(args.paths)}. Give picture files, or folders of them.")
+    paths = options.pictures(args)
     outputs = [None] * len(paths) if out is None else _output_paths(paths, out, args.overwrite)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     table = stdout.Records(args.format, items, ["image", "width", "height", *columns, "error"])

@@ -2,7 +2,7 @@
 
 import argparse
 
-from meleye.cli import batch
+from meleye.cli import batch, options
 from meleye.core.results import COLUMNS
 from meleye.inference.eye_detector import THRESHOLD, EyeDetector
 from meleye.io.drawing import draw_eyes
@@ -10,8 +10,7 @@ from meleye.io.drawing import draw_eyes
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     batch.add_arguments(parser)
-    parser.add_argument("--model", metavar="FILE", help="a trained or exported model (default: the shipped one)")
-    parser.add_argument("--threshold", type=float, default=THRESHOLD, help="the lowest score (default: %(default)s)")
+    options.add_detector(parser, THRESHOLD)
     parser.add_argument("--single-pass", action="store_true", help="the paper's one pass, with no zoom on each eye")
 
 

@@ -4,7 +4,7 @@ import argparse
 
 import numpy as np
 
-from meleye.cli import batch
+from meleye.cli import batch, options
 from meleye.core.faces import COLUMNS, Faces
 from meleye.inference.face_detector import MAX_SIDE, THRESHOLD, FaceDetector
 from meleye.io.drawing import draw_boxes
@@ -12,8 +12,7 @@ from meleye.io.drawing import draw_boxes
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     batch.add_arguments(parser)
-    parser.add_argument("--model", metavar="FILE", help="a trained or exported face model (default: the shipped one)")
-    parser.add_argument("--threshold", type=float, default=THRESHOLD, help="the lowest score (default: %(default)s)")
+    options.add_detector(parser, THRESHOLD)
     add_max_side(parser)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from meleye.cli import batch
+from meleye.cli import batch, options
 from meleye.geometry.quality import MIN_DIAMETER, Margins
 from meleye.inference.enrolment import IrisEnroller
 from meleye.inference.eye_detector import THRESHOLD, EyeDetector
@@ -44,8 +44,7 @@ class _Enrol:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     batch.add_arguments(parser, draw=False)
     parser.add_argument("--out", type=Path, metavar="DIR", help="write crops, unwrapped irises and masks here")
-    parser.add_argument("--model", metavar="FILE", help="a trained or exported model (default: the shipped one)")
-    parser.add_argument("--threshold", type=float, default=THRESHOLD, help="the lowest score (default: %(default)s)")
+    options.add_detector(parser, THRESHOLD)
     parser.add_argument(
         "--min-diameter",
         type=float,

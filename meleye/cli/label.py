@@ -8,27 +8,23 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from meleye.cli import label_output
+from meleye.cli import label_output, options
 from meleye.core import landmarks
 from meleye.core.errors import InputError
 from meleye.core.labels import EyeLabel, LabelledImage
 from meleye.core.results import Eye
 from meleye.datasets.formats import names, parts
 from meleye.inference.eye_detector import THRESHOLD, EyeDetector
-from meleye.io.images import find_images
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", metavar="PATH", help="pictures, or folders to search")
+    options.add_pictures(parser)
     label_output.add_arguments(parser, "cvat", needs_out=True)
-    parser.add_argument("--model", metavar="FILE", help="a trained or exported model (default: the shipped one)")
-    parser.add_argument("--threshold", type=float, default=THRESHOLD, help="the lowest score (default: %(default)s)")
+    options.add_detector(parser, THRESHOLD)
 
 
 def run(args: argparse.Namespace) -> int:
-    paths = list(dict.fromkeys(map(Path, find_images(args.paths))))
-    if not paths:
-        raise InputError(f"There are no pictures in {', '.join(args.paths)}. Give picture files, or folders of them.")
+    paths = list(dict.fromkeys(map(Path, options.pictures(args))))
     label_output.check(args, paths)
     detector = EyeDetector(args.model, args.threshold)
     images = []

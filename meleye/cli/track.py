@@ -15,7 +15,7 @@ from typing import Any
 import cv2
 from tqdm import tqdm
 
-from meleye.cli import stdout
+from meleye.cli import options, stdout
 from meleye.core.errors import InputError
 from meleye.core.results import COLUMNS
 from meleye.inference.blinks import BlinkCounter
@@ -37,8 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--draw", type=Path, metavar="FILE.mp4", help="write an annotated video")
     parser.add_argument("--overwrite", action="store_true", help="replace outputs that exist")
     parser.add_argument("--mirrored", action="store_true", help="the video is a mirror image, as from a selfie camera")
-    parser.add_argument("--model", metavar="FILE", help="a trained or exported model (default: the shipped one)")
-    parser.add_argument("--threshold", type=float, default=THRESHOLD, help="the lowest score (default: %(default)s)")
+    options.add_detector(parser, THRESHOLD)
 
 
 def run(args: argparse.Namespace) -> int:
