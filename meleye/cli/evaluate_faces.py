@@ -61,10 +61,10 @@ def run(args: argparse.Namespace, images: Sequence[LabelledImage]) -> int:
             tables["wider"] = {"ap": {setting: one.average_precision for setting, one in curves.items()}}
 
     if args.out:
-        from meleye.evaluation import face_plots  # Matplotlib takes longer to import than a small set to score
+        from meleye.evaluation import curve_plots, face_plots  # Matplotlib takes long to import
         from meleye.io.figures import save_figure
 
-        save_figure(face_plots.plot_roc(roc) if is_fddb else face_plots.plot_precision_recall(curves), plots[0])
+        save_figure(face_plots.plot_roc(roc) if is_fddb else curve_plots.plot_precision_recall(curves), plots[0])
         save_figure(face_plots.plot_rates(curve), plots[1])
     scores = curve.scores(threshold)
     if args.json:

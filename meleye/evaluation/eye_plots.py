@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from meleye.evaluation import curve_plots
 from meleye.evaluation.eye_matching import ATTRIBUTES, Comparison
 from meleye.evaluation.eye_scores import ANSWERS, IOUS, SUCCESS_BELOW, EyeEvaluation
 from meleye.evaluation.sheet import Marks, Panel, plot_sheet
@@ -12,15 +13,7 @@ _WORDS = {"side": ANSWERS["side"], "glasses": ("none", "glasses"), "open": ("shu
 
 def plot_precision_recall(evaluation: EyeEvaluation) -> Figure:
     """A curve for each of the paper's IoUs."""
-    figure = Figure((5.5, 4.5), layout="constrained")
-    axes = figure.subplots()
-    for least in IOUS:
-        curve = evaluation.precision_recall(least)
-        axes.plot(curve.recall, curve.precision, label=f"IoU {least}: AP {curve.average_precision:.1f}")
-    axes.set(xlabel="recall, %", ylabel="precision, %", xlim=(0, 101), ylim=(0, 101))
-    axes.grid(alpha=0.3)
-    axes.legend(loc="lower left")
-    return figure
+    return curve_plots.plot_precision_recall({f"IoU {least}": evaluation.precision_recall(least) for least in IOUS})
 
 
 def plot_errors(evaluation: EyeEvaluation) -> Figure:

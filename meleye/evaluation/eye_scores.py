@@ -146,10 +146,15 @@ class EyeEvaluation:
 
 def evaluate_eyes(images: Sequence[LabelledImage], results: Iterable[Eyes]) -> EyeEvaluation:
     """Compare labelled pictures with what a detector found in each, in the same order."""
+    return EyeEvaluation([compare(image, eyes) for image, eyes in paired(images, results)])
+
+
+def paired(labels: Sequence, results: Iterable) -> list[tuple]:
+    """Each picture's labels with its result."""
     results = list(results)
-    if len(results) != len(images):
-        raise InputError(f"There are {len(images)} labelled pictures and {len(results)} results. Give one for each.")
-    return EyeEvaluation([compare(image, eyes) for image, eyes in zip(images, results, strict=True)])
+    if len(results) != len(labels):
+        raise InputError(f"There are {len(labels)} labelled pictures and {len(results)} results. Give one for each.")
+    return list(zip(labels, results, strict=True))
 
 
 def format_table(title: str, table: Table) -> str:

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from meleye.core import boxes
-from meleye.core.errors import InputError
 from meleye.core.faces import Faces
 from meleye.core.labels import LabelledImage
-from meleye.evaluation.eye_scores import PrecisionRecall
+from meleye.evaluation.eye_scores import PrecisionRecall, paired
 from meleye.inference.face_detector import THRESHOLD
 
 MATCH_IOU = 0.5
@@ -60,14 +59,6 @@ def evaluate_faces(images: Sequence[LabelledImage], results: Iterable[Faces]) ->
         scores.append(kept)
         gains.append(hit)
     return FaceCurve.from_gains(np.concatenate(scores), np.concatenate(gains), sum(len(one.faces) for one in images))
-
-
-def paired(labels: Sequence, results: Iterable[Faces]) -> Iterable[tuple]:
-    """Each picture's labels with its result."""
-    results = list(results)
-    if len(results) != len(labels):
-        raise InputError(f"There are {len(labels)} labelled pictures and {len(results)} results. Give one for each.")
-    return zip(labels, results, strict=True)
 
 
 def match(found: np.ndarray, scores: np.ndarray, truths: np.ndarray, counted: np.ndarray) -> tuple[np.ndarray, ...]:

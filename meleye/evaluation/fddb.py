@@ -9,7 +9,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from meleye.core.faces import Faces
-from meleye.evaluation.face_rates import MATCH_IOU, FaceCurve, paired, totals
+from meleye.evaluation.eye_scores import paired
+from meleye.evaluation.face_rates import MATCH_IOU, FaceCurve, totals
 
 WHOLE_SET = 2845  # pictures in all ten folds
 

@@ -8,8 +8,8 @@ from scipy.io import loadmat
 
 from meleye.core.errors import InputError
 from meleye.core.faces import Faces
-from meleye.evaluation.eye_scores import PrecisionRecall
-from meleye.evaluation.face_rates import FaceCurve, match, paired
+from meleye.evaluation.eye_scores import PrecisionRecall, paired
+from meleye.evaluation.face_rates import FaceCurve, match
 
 SETTINGS = ("easy", "medium", "hard")
 _THRESHOLDS = 1000
@@ -26,7 +26,7 @@ def evaluate_wider(pictures: Sequence[Path], results: Iterable[Faces], folder: P
         pictures: any of the validation pictures, under their official names.
         folder: the official `ground_truth` folder, with `wider_easy_val.mat` and its like.
     """
-    pairs = list(paired(pictures, results))
+    pairs = paired(pictures, results)
     every_score = np.concatenate([faces.scores for _, faces in pairs] + [[]])
     low, high = (every_score.min(), every_score.max()) if len(every_score) else (0.0, 1.0)
     curves = {}
