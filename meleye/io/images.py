@@ -45,7 +45,7 @@ def as_picture(source: Source, channel_order: str = "rgb") -> np.ndarray:
 
 def read_image(path: str | os.PathLike) -> np.ndarray:
     """Decode a file by its content, whatever its name says. Of several frames or pages, the first."""
-    with _decoding(path), _open(path) as image:
+    with _decoding(path), open_image(path) as image:
         # Pillow drops the low byte of 16-bit colour, and has a lower limit of its own.
         deep = len(image.getbands()) > 1 and any(re.search(";16|65535", str(tile.args)) for tile in image.tile)
         if not deep and math.prod(image.size) <= (Image.MAX_IMAGE_PIXELS or MAX_PIXELS):
@@ -58,7 +58,7 @@ def read_image(path: str | os.PathLike) -> np.ndarray:
 
 def image_size(path: str | os.PathLike) -> tuple[int, int]:
     """Width and height as a viewer shows them, from the header."""
-    with _decoding(path), _open(path) as image:
+    with _decoding(path), open_image(path) as image:
         # Pillow has turned a TIFF's size already, and would decode a whole PNG to look for EXIF at its end.
         turned = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
         return (image.height, image.width) if turned else image.size
@@ -107,7 +107,8 @@ def _decoding(name: str | os.PathLike) -> Iterator[None]:
 
 
 @contextmanager
-def _open(path: str | os.PathLike) -> Iterator[ImageFile.ImageFile]:
+def open_image(path: str | os.PathLike) -> Iterator[ImageFile.ImageFile]:
+    """The file with only its header read, under meleye's limit on size in place of Pillow's lower one."""
     with _pillow_limit, warnings.catch_warnings(action="ignore"):
         limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None  # ours applies, just below
         try:

@@ -8,14 +8,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
 from meleye.datasets.formats import binary_masks, class_masks, names, regions, text
 from meleye.datasets.formats.parts import EyeParts
 from meleye.datasets.formats.pictures import PICTURE_FOLDERS, Pictures, has_picture, is_picture
-from meleye.io.images import MAX_PIXELS, image_size, read_image
+from meleye.io.images import MAX_PIXELS, image_size, open_image, read_image
 
 _MASK_FOLDER = re.compile(r"(\w+_)?masks?|labels?|annotations?|ground_?truth|gt|segmentation(class|s)?", re.IGNORECASE)
 _MASK_NAME = re.compile(r"(.+?)([_.-]mask|m)", re.IGNORECASE)
@@ -135,7 +134,7 @@ def _stored_pixels(path: Path) -> np.ndarray:
         shown = read_image(path)  # refuses what is damaged or too large
     except InputError as error:
         raise ValueError(str(error).replace(str(path), "it")) from None
-    with Image.open(path) as image:
+    with open_image(path) as image:
         if image.mode not in ("P", "I", "I;16"):
             return shown
         stored = np.asarray(image)

@@ -101,6 +101,14 @@ def test_masks_that_cannot_be_used(folder):
         load(folder.write("masks/a.png", CLASSES * 85))
 
 
+def test_a_mask_may_pass_pillows_own_lower_limit(folder, monkeypatch):
+    folder.pictures("images/a.png")
+    folder.write("masks/a.png", cv2.circle(np.zeros((100, 200), np.uint8), (80, 50), 20, 255, -1))
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1000)
+    (image,) = folder.load()
+    assert image.eyes[0].landmarks[landmarks.PUPIL_CENTRE] == pytest.approx([80.5, 50.5], abs=0.1)
+
+
 def test_a_picture_whose_name_ends_in_m_is_no_mask(folder):
     folder.pictures("ti.png", "tim.png")
     with pytest.raises(InputError, match="no known labels"):
