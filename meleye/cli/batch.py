@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -101,6 +101,8 @@ def _records(job: Job, tasks: Sequence[Task], workers: int) -> Iterator[dict[str
     pool = ProcessPoolExecutor(min(workers, len(tasks)), multiprocessing.get_context("spawn"), _start_worker, (job,))
     try:
         yield from pool.map(_attempt_in_worker, tasks, chunksize=max(1, min(16, len(tasks) // (4 * workers))))
+    except BrokenExecutor:
+        raise OSError("A worker was killed, perhaps for want of memory. Try fewer --workers.") from None
     finally:
         pool.shutdown(cancel_futures=True)
 

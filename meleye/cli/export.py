@@ -1,10 +1,6 @@
 """`meleye export`."""
 
 import argparse
-import errno
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from meleye import weights
@@ -12,7 +8,7 @@ from meleye.cli import stdout
 from meleye.cli.quiet import import_tensorflow_quietly
 from meleye.core.errors import InputError
 from meleye.inference.engines import SUFFIXES
-from meleye.io.files import check_free, naming
+from meleye.io.files import check_free
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,25 +40,13 @@ def run(args: argparse.Namespace) -> int:
 
     named = args.model in models.list_models()
     model = models.build(args.model, weights="pretrained") if named else models.load_model(args.model)
-    with naming(args.out), _telling_a_full_disk():
-        agreement = export.save(model, args.out, args.format, args.calibrate, args.overwrite)
+    agreement = export.save(model, args.out, args.format, args.calibrate, args.overwrite)
     size = sum(file.stat().st_size for file in _files(args.out))
     stdout.show(
         f"{args.out}: {model.name}, {size / 1000:,.0f} KB. Run against Keras at {len(agreement.sizes)} input "
         f"size{'s' * (len(agreement.sizes) > 1)}, it differs by {agreement.error:.2g} of an output's spread at most."
     )
     return 0
-
-
-@contextmanager
-def _telling_a_full_disk() -> Iterator[None]:
-    """TensorFlow and OpenVINO write from C++, and only the words of their errors say that the disk was full."""
-    try:
-        yield
-    except Exception as error:
-        if re.search("No space left|File too large|quota exceeded|iostream error", str(error)):
-            raise OSError(errno.ENOSPC, "No space left on device") from error
-        raise
 
 
 def _files(out: Path) -> list[Path]:

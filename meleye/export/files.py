@@ -1,8 +1,11 @@
 """Exporting: convert, run the result against Keras, and only then put it in place."""
 
+import errno
 import os
+import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,7 +23,7 @@ from meleye.export.probes import network_inputs, pictures_under
 from meleye.export.saved_model import write_saved_model
 from meleye.inference.engines import SUFFIXES, is_saved_model
 from meleye.inference.runtime import Network
-from meleye.io.files import check_free
+from meleye.io.files import check_free, naming
 
 # Of `Agreement.error`. Float files differ only by rounding; an int8 file beyond its limit has lost the picture.
 _FLOAT_LIMIT, _INT8_LIMIT = 1e-3, 0.5
@@ -61,8 +64,7 @@ def save(
 
     content = to_litert(model)
     inputs = network_inputs(model, content, pictures)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
+    with _drafts_for(path) as folder:
         draft, litert = Path(folder, path.name), Path(folder, f"float.{path.name}.tflite")
         if format == "litert":
             draft.write_bytes(content if calibrate is None else to_int8(model, inputs))
@@ -82,6 +84,21 @@ def save(
         for output in outputs:
             os.replace(Path(folder, output.name), output)
     return agreement
+
+
+@contextmanager
+def _drafts_for(path: Path) -> Iterator[str]:
+    """A hidden folder beside `path`. A write that fails in it is reported under `path`'s name."""
+    with naming(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
+                yield folder
+        except Exception as error:
+            # TensorFlow and OpenVINO write from C++, and only the words of their errors say that the disk was full.
+            if re.search("No space left|File too large|quota exceeded|iostream error", str(error)):
+                raise OSError(errno.ENOSPC, "No space left on device") from error
+            raise
 
 
 def _format(path: Path, format: str | None) -> str:

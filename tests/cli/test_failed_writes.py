@@ -10,7 +10,7 @@ from fractions import Fraction
 import pytest
 
 from meleye import datasets, samples, weights
-from meleye.cli import main
+from meleye.cli import batch, main
 from meleye.io.images import read_image
 from meleye.io.video import writing_video
 
@@ -112,3 +112,13 @@ def test_an_export_to_a_full_disk_is_explained(tmp_path, monkeypatch, capsys, ou
     assert main(["export", "--out", output, "--format", format]) == 1
     assert f"meleye: {output} cannot be written (No space left on device). {REMEDY}" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+class DiesOnArrival:
+    def __reduce__(self):
+        return os._exit, (9,)
+
+
+def test_a_killed_worker_gives_a_message():
+    with pytest.raises(OSError, match="fewer --workers"):
+        list(batch._records(DiesOnArrival(), [("a.png", None)] * 2, 2))
