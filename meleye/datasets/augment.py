@@ -96,6 +96,8 @@ def _light_unevenly(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Shadows and vignetting."""
     coarse = rng.normal(0, rng.uniform(0.05, 0.35), (3, 4))
     coarse[1, 1:3] += rng.uniform(0, 0.5)
+    if rng.random() < 0.2:  # a lamp close to the face lights one side of the eye
+        coarse += np.linspace(-1, 1, 3)[:, None] * rng.normal(0, 0.35) + np.linspace(-1, 1, 4) * rng.normal(0, 0.35)
     field = cv2.resize(np.exp(coarse).astype(np.float32), pixels.shape[1::-1], interpolation=cv2.INTER_CUBIC)
     return pixels * (field if pixels.ndim == 2 else cv2.cvtColor(field, cv2.COLOR_GRAY2RGB))
 

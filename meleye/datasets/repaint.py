@@ -63,8 +63,8 @@ def _eyeball(region: np.ndarray, points: np.ndarray, rng: np.random.Generator) -
     reach = np.minimum(from_iris / iris_radius, 1.2)
     fibres = rng.standard_normal((5, 64), np.float32)[(reach * 4).astype(int), (bearing * 10).astype(int)]
     shading = 1 + rng.uniform(0, 0.1) * fibres + rng.uniform(-0.3, 0.15) * (reach**2 - 0.5)
-    white = rng.uniform(0.7, 1.25)
-    iris = skin * white * rng.uniform(0.28, 0.85) * shading
+    white = rng.uniform(0.55, 1.25)
+    iris = skin * white * rng.uniform(0.28, 0.95) * shading  # some cameras hardly show its rim
     sclera = skin * white * (1 - rng.uniform(0.05, 0.5) * ((x - float(middle[0])) / (0.5 * width)) ** 2)
     ball = iris + (sclera - iris) * _step(from_iris - iris_radius, max(1, iris_radius * rng.uniform(0.05, 0.3)))
     pupil = float(iris.mean()) * rng.uniform(0.03, 0.5)

@@ -42,6 +42,10 @@ def load_eyes(corpus: Path) -> dict[str, list[LabelledImage]]:
     sets = {name: coco.read(corpus / "eyes" / "train" / name / "annotations.json") for name in list(SHARES)[:-2]}
     for image in sets["nir_itmo"]:
         _take_side_from_name(image)
+    # Model-labelled: neither set shows glasses. Without this, an unfamiliar close-up is taken to have them.
+    for image in sets["nir_meye"] + sets["rendered"]:
+        for eye in image.eyes:
+            eye.glasses = False
     sets["scenes"] = [_hide_eyes(image) for image in wider.read(corpus / "faces" / "wider" / "WIDER_train")]
     sets["synthetic"] = list(datasets.synthetic_eyes(_SYNTHETIC_COUNT, seed=_SYNTHETIC_SEED))
     for image in itertools.chain(*sets.values()):

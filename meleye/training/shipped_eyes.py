@@ -47,9 +47,9 @@ class Stage:
 
 
 _LEARN = Stage("learn", "mel_yolo_fast", None, 24_000, (6e-3, 3e-3), SHARES)
-_REFINE = Stage("refine", "mel_yolo_fast", _LEARN, 36_000, (3e-3, 5e-4), SHARES)
-_SETTLE = Stage("settle", "mel_yolo_fast", _REFINE, 24_000, (6e-4, 1e-6), MOSTLY_PUBLISHED, frozen_statistics=True)
-_MISH = Stage("mish", "mel_yolo", _SETTLE, 4_800, (1e-3, 1e-6), MOSTLY_PUBLISHED)
+_REFINE = Stage("refine", "mel_yolo_fast", _LEARN, 45_000, (3e-3, 5e-4), SHARES)
+_SETTLE = Stage("settle", "mel_yolo_fast", _REFINE, 33_000, (6e-4, 1e-6), MOSTLY_PUBLISHED, frozen_statistics=True)
+_MISH = Stage("mish", "mel_yolo", _SETTLE, 3_600, (4e-4, 1e-6), MOSTLY_PUBLISHED, frozen_statistics=True)
 STAGES = (_LEARN, _REFINE, _SETTLE, _MISH)
 
 
