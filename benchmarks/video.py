@@ -61,6 +61,8 @@ def headset(path: Path, model: str | None) -> list[Row]:
     truth = np.loadtxt(f"{path}pupil_eli.txt", delimiter=";", skiprows=1, usecols=(4, 5)).max(1)
     ours = np.array([eye.pupil.diameter if eye and eye.pupil else np.nan for eye in eyes])
     both = (truth > 0) & ~np.isnan(ours)
+    irises = np.array([eye.iris.diameter for eye in eyes if eye and eye.pupil_ratio])
+    steady = np.abs(irises / np.median(irises) - 1) < 0.15
     return [
         ("headset", "ids", "", str(len(ids))),
         ("headset", "published blinks found", "90%", share(near.any(0))),
@@ -68,6 +70,7 @@ def headset(path: Path, model: str | None) -> list[Row]:
         ("headset", "pupil diameter, correlation", "0.97", f"{np.corrcoef(ours[both], truth[both])[0, 1]:.3f}"),
         ("headset", "pupil diameter, median error", "", f"{np.median(np.abs(ours / truth - 1)[both]):.1%}"),
         ("headset", "published pupils that get a size", "", share(both[truth > 0])),
+        ("headset", "irises beside a pupil, within 15% of their median", "", share(steady)),
     ]
 
 

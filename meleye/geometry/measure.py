@@ -15,6 +15,7 @@ from meleye.geometry.small_rims import snap_small_rims
 
 _PUPIL = [schema.PUPIL_CENTRE, *schema.PUPIL_RIM]
 _SMALLEST_SNAPPED = 22  # an iris's diameter in pixels
+_WIDEST_PUPIL = 0.85  # of its iris. No pupil opens so far, so the "iris" is then the pupil's own rim again.
 # As shares of the skin's brightness: the white of an eye behind dark glasses, and its least lead over the iris.
 _DARK_GLASSES, _LEAST_CONTRAST = 0.3, 0.05
 
@@ -67,7 +68,8 @@ def _measure_rims(
         points[schema.IRIS_RIM] = rim_landmarks(iris, roll)
     if pupil:
         points[schema.PUPIL_CENTRE], points[schema.PUPIL_RIM] = pupil.centre, rim_landmarks(pupil, roll)
-    return points, iris or rough, pupil
+    iris = iris or rough
+    return points, None if pupil and pupil.diameter > _WIDEST_PUPIL * iris.diameter else iris, pupil
 
 
 def _smallest_for_full_snap(shades: Shades) -> float:

@@ -1,6 +1,8 @@
 """One eye's iris and pupil over time: when to measure them, and when not to believe a pupil."""
 
 import math
+import statistics
+from collections import deque
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,6 +22,7 @@ _LID_CHANGE, _WIDEST_MEMORY, _MEAN_MEMORY = 0.1, 20.0, 0.08
 # Such a lid and its blurred lashes make a pupil seem smaller, if they come within this many radii of its centre.
 _LOWERED_REACH, _MOVING_REACH = 1.25, 1.6
 _PUPIL_NOISE, _PUPIL_SPEED = 0.02, 1.0  # shares of its size: from frame to frame, and at most in a second
+_IRIS_CHANGE, _IRIS_MEMORY = 1.15, 90  # a factor, and a count of measurements
 _EYEBALL = np.array(landmarks.EYEBALL)
 _GAZE_POINTS = (landmarks.INNER_CORNER, landmarks.OUTER_CORNER, landmarks.PUPIL_CENTRE)
 
@@ -49,6 +52,7 @@ class RimWatch:
         self._pupil: float | None = None  # the last diameter believed
         self._previous = 0.0  # and the last one measured
         self._pupil_at = self._tried_at = -math.inf
+        self._irises: deque[tuple[float, float]] = deque(maxlen=_IRIS_MEMORY)  # diameters, each with its pupil's
 
     def forget(self) -> None:
         """The eye has jumped or come back, so it is measured afresh."""
@@ -67,6 +71,8 @@ class RimWatch:
         step, self._tried_at = seconds - self._tried_at, seconds
         if eye.pupil:
             self._followed_at = seconds
+        if eye.pupil and eye.iris and not self._believe_iris(eye.iris.diameter, eye.pupil.diameter):
+            eye = replace(eye, iris=None, gaze=None)
         if eye.pupil and (_lid_is_within(reach, eye) or not self._believe(eye.pupil.diameter, seconds, step)):
             eye = replace(eye, pupil=None)
         # Snapping brings its own noise into the landmarks. The ellipses stay this frame's own.
@@ -86,6 +92,13 @@ class RimWatch:
         if abs(gap - self._mean_gap) > _LID_CHANGE * gap:
             return _MOVING_REACH
         return _LOWERED_REACH if gap < (1 - _LID_CHANGE) * self._widest else 0.0
+
+    def _believe_iris(self, iris: float, pupil: float) -> bool:
+        """An iris keeps its size. When the head comes nearer it does grow, but then the pupil grows with it."""
+        self._irises.append((iris, pupil))
+        usual_iris, usual_pupil = map(statistics.median, zip(*self._irises, strict=True))
+        growth = iris / usual_iris
+        return any(1 / _IRIS_CHANGE < change < _IRIS_CHANGE for change in (growth, growth * usual_pupil / pupil))
 
     def _believe(self, diameter: float, seconds: float, step: float) -> bool:
         """Not if it has changed faster than a pupil can. A change during a blink must show in two frames running.

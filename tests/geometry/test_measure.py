@@ -1,6 +1,7 @@
 """The renderer is the oracle. Its landmarks, spoilt as a network would spoil them, stand in for the network."""
 
 import json
+import sys
 from dataclasses import replace
 
 import cv2
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 
 from meleye import EyeDetector
 from meleye.core import landmarks
-from meleye.core.measurements import COLUMNS
+from meleye.core.measurements import COLUMNS, Ellipse
 from meleye.datasets import EyeScene, load, render_eye
 from meleye.geometry.measure import measure
 from meleye.io.tables import flatten
@@ -190,3 +191,12 @@ def test_real_dark_irises_have_no_pupil_and_light_ones_have(shared, person, show
     eyes = EyeDetector()(shared / f"corpus/eyes/val/london/images/neutral_front_{person:03}_03.jpg")
     assert all(eye.iris for eye in eyes)
     assert any(eye.pupil for eye in eyes) == shows
+
+
+@pytest.mark.parametrize(("ratio", "has_iris"), [(0.75, True), (0.9, False), (1.05, False)])
+def test_an_iris_hardly_larger_than_its_pupil_is_no_measurement(monkeypatch, ratio, has_iris):
+    image = render_eye(EyeScene(width=200))
+    rims = [Ellipse((160, 120), size, size, 0) for size in (80, 80 * ratio)]
+    monkeypatch.setattr(sys.modules[measure.__module__], "snap_rims", lambda *_: rims)
+    _, found = measure(image.pixels, image.eyes[0].landmarks, "left", True)
+    assert (found.iris is not None, found.pupil_mm is not None, found.pupil) == (has_iris, has_iris, rims[1])
