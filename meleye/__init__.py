@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-_SUBMODULES = ("callbacks", "datasets", "evaluation", "export", "geometry", "layers", "losses", "models", "training")
 _HOMES = {
     "Eye": "core.results",
     "Eyes": "core.results",
@@ -34,4 +33,4 @@ _HOMES = {
     "load_model": "models",
 }
 __all__ = list(_HOMES)
-__getattr__ = lazy_exports(__name__, _HOMES | {name: name for name in _SUBMODULES})
+__getattr__ = lazy_exports(__name__, _HOMES)

@@ -15,7 +15,7 @@ COMMANDS = {
     "iris": "judge irises for enrolment, and write their crops and unwrapped strips",
     "faces": "find the faces in pictures",
     "benchmark": "time meleye on this computer, beside MediaPipe",
-    "track": "follow the eyes through a video or from a camera, and count blinks",
+    "track": "follow the eyes through a video or from a camera: pupil size, gaze and blinks",
     "train": "fine-tune or train a model on your own labels",
     "evaluate": "score a model against labels",
     "convert": "check labels of any format, draw them, or write them as COCO, YOLO-pose or CVAT",
@@ -38,7 +38,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = import_module(f"meleye.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
-    args = parser.parse_args(argv)
+    if not argv:
+        parser.print_help(sys.stderr)
+        return 2
+    args, unknown = parser.parse_known_args(argv)
+    if unknown:  # the command's own usage lists what it does take
+        commands.choices.get(argv[0], parser).error(f"unrecognized arguments: {' '.join(unknown)}")
     try:
         return args.run(args)
     except BrokenPipeError:  # the reader, such as `head`, has had enough

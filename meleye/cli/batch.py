@@ -18,7 +18,7 @@ from tqdm import tqdm
 from meleye.cli import options, stdout
 from meleye.core.errors import InputError
 from meleye.io.files import check_free
-from meleye.io.images import read_image, write_image
+from meleye.io.images import IMAGE_SUFFIXES, read_image, write_image
 
 Task = tuple[str, Path | None]  # a picture's path as given, and where its output goes
 Job = Callable[[Task], dict[str, Any]]
@@ -51,13 +51,21 @@ def add_arguments(parser: argparse.ArgumentParser, draw: bool = True) -> None:
     parser.add_argument("--workers", type=int, default=1, metavar="N", help="processes; the order is kept (default: 1)")
 
 
-def run(args: argparse.Namespace, job: Job, items: str, columns: Sequence[str], out: Path | None) -> int:
+def run(
+    args: argparse.Namespace,
+    job: Job,
+    items: str,
+    columns: Sequence[str],
+    out: Path | None,
+    watch: Callable[[dict[str, Any]], None] = lambda record: None,
+) -> int:
     """Print `job`'s record for each picture, and return the exit status.
 
     Args:
         job: it pickles, for the workers. What it raises for one picture becomes that picture's error line.
         items, columns: for CSV, the record's list that gives the rows, and an item's flattened keys.
         out: the folder for outputs. Each task names a free `.png` path in it.
+        watch: is shown each record.
     """
     if args.workers < 1:
         raise InputError(f"--workers is {args.workers}. Give 1 or more.")
@@ -65,20 +73,22 @@ def run(args: argparse.Namespace, job: Job, items: str, columns: Sequence[str], 
     outputs = [None] * len(paths) if out is None else _output_paths(paths, out, args.overwrite)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     table = stdout.Records(args.format, items, ["image", "width", "height", *columns, "error"])
-    failures = 0
+    failures, first_error = 0, None
     records = _records(job, list(zip(paths, outputs, strict=True)), args.workers)
     for record in tqdm(records, total=len(paths), unit=" pictures", delay=0.5, disable=None):
         table.write(record)
+        watch(record)
         failures += "error" in record
+        first_error = first_error or record.get("error")
     if failures:
-        print(f"meleye: {failures} of {len(paths)} pictures could not be used; their lines say why.", file=sys.stderr)
+        print(f"meleye: {failures} of {len(paths)} pictures could not be used. {first_error}", file=sys.stderr)
     return int(failures > 0)
 
 
 def _output_paths(paths: Sequence[str], folder: Path, overwrite: bool) -> list[Path]:
     """The inputs' folders are mirrored, and `a.jpg` beside `a.bmp` gives `a.png` and `a-2.png`."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Give a folder for the outputs.")
+    if not folder.is_dir() and (folder.exists() or folder.suffix.lower() in IMAGE_SUFFIXES):
+        raise InputError(f"{folder} is a file's name. Give a folder for the outputs.")
     sources = [Path(os.path.abspath(path)) for path in paths]
     root = os.path.commonpath([source.parent for source in sources])
     inputs = {source.resolve() for source in sources}

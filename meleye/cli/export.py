@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model",
         default=weights.EYES.stem,
-        metavar="FILE",
+        metavar="FILE|NAME",
         help="a .keras file, or the name of a model with shipped weights (default: %(default)s, the eye detector's)",
     )
     parser.add_argument("--format", choices=list(SUFFIXES), help="(default: the one that --out's suffix names)")

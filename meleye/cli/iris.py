@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,27 @@ class _Enrol:
         return {"width": picture.shape[1], "height": picture.shape[0], "eyes": eyes}
 
 
+class _Tally:
+    """The verdicts in a line, since they are hard to spot in the records."""
+
+    def __init__(self) -> None:
+        self.eyes = self.accepted = 0
+        self.reasons: Counter[str] = Counter()
+
+    def add(self, record: dict[str, Any]) -> None:
+        for eye in record.get("eyes", []):
+            self.eyes += 1
+            self.accepted += not eye["reasons"]
+            if eye["reasons"]:
+                self.reasons.update(eye["reasons"].split("; ") if isinstance(eye["reasons"], str) else eye["reasons"])
+
+    def __str__(self) -> str:
+        if not self.eyes:
+            return "No eye was found. Show one upright eye with both its corners, in focus."
+        advice = "; ".join(f"{reason} ({count})" for reason, count in self.reasons.most_common(3))
+        return f"Eyes accepted: {self.accepted} of {self.eyes}." + (f" For the rest: {advice}." if advice else "")
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     batch.add_arguments(parser, draw=False)
     parser.add_argument("--out", type=Path, metavar="DIR", help="write crops, unwrapped irises and masks here")
@@ -56,7 +78,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     enroller = IrisEnroller(EyeDetector(args.model, args.threshold), args.min_diameter)
-    status = batch.run(args, _Enrol(enroller, args.overwrite, args.format == "csv"), "eyes", _COLUMNS, args.out)
+    job, tally = _Enrol(enroller, args.overwrite, args.format == "csv"), _Tally()
+    status = batch.run(args, job, "eyes", _COLUMNS, args.out, tally.add)
+    print(tally, file=sys.stderr)
     if args.out is None and sys.stderr.isatty():
         print("meleye: add --out DIR to write the crops, unwrapped irises and masks.", file=sys.stderr)
     return status

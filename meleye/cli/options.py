@@ -7,7 +7,8 @@ from meleye.io.images import find_images
 
 
 def add_detector(parser: argparse.ArgumentParser, threshold: float) -> None:
-    parser.add_argument("--model", metavar="FILE", help="a trained or exported model (default: the shipped one)")
+    about = "a trained or exported model, or the name of a shipped one (default: the fastest shipped one)"
+    parser.add_argument("--model", metavar="FILE|NAME", help=about)
     parser.add_argument("--threshold", type=float, default=threshold, help="the lowest score (default: %(default)s)")
 
 
@@ -18,5 +19,8 @@ def add_pictures(parser: argparse.ArgumentParser) -> None:
 def pictures(args: argparse.Namespace) -> list[str]:
     """Those that the arguments of `add_pictures` name: at least one."""
     if not (paths := find_images(args.paths)):
-        raise InputError(f"There are no pictures in {', '.join(args.paths)}. Give picture files, or folders of them.")
+        raise InputError(
+            f"There are no pictures in {', '.join(args.paths)}. Give picture files, or folders of them; "
+            "videos go to `meleye track`."
+        )
     return paths

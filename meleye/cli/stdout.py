@@ -12,7 +12,8 @@ from meleye.io.tables import CsvRows, JsonLines
 
 
 def add_format(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--format", choices=("json", "csv"), default="json", help="of standard output (default: json)")
+    about = "of the results, which go to standard output: keep them with > FILE (default: json)"
+    parser.add_argument("--format", choices=("json", "csv"), default="json", help=about)
 
 
 class Records:

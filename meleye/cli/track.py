@@ -66,6 +66,9 @@ def _check_outputs(args: argparse.Namespace) -> None:
         if (path.exists() and not path.is_file()) or not folder.is_dir() or not os.access(folder, os.W_OK):
             raise InputError(f"{path} cannot be written. Give a file's name, in a folder that you may write to.")
         check_free(path, args.overwrite, tuple(Path(name) for name in (args.video, args.model) if name))
+    for path, suffixes in ((args.summary, (".json",)), (args.report, (".html", ".htm"))):
+        if path and path.suffix.lower() not in suffixes:
+            raise InputError(f"{path} should end in {suffixes[0]}. For a table, use --format csv > FILE.")
 
 
 @contextmanager
@@ -135,6 +138,8 @@ def _write_outputs(args: argparse.Namespace, summary: Mapping[str, Any], timelin
 def _in_words(summary: Mapping[str, Any]) -> str:
     eyes = sorted(summary["eyes"], key=lambda eye: -eye["seconds"])
     lines = [f"meleye: {summary['warning']}"] if summary["warning"] else []
+    if summary["frames"] == 1:
+        return "\n".join([*lines, "1 frame. For single pictures, use `meleye detect`."])
     lines.append(f"{summary['frames']} frames, {summary['seconds']:.1f} s{'' if eyes else ': no eyes were found'}")
     for eye in eyes[:_EYES_TOLD]:
         blinks = [f"{blink['start']:.2f} s ({blink['length'] * 1000:.0f} ms)" for blink in eye["blinks"]]

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Mapping
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 
 def lazy_exports(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
-    """A `__getattr__` for `package`. `homes` maps each name to its submodule; a submodule maps to itself."""
+    """A `__getattr__` for `package`, which gives its submodules, and each name in `homes` from the one named there."""
 
     def resolve(name: str) -> Any:
-        if name not in homes:
+        if name in homes:
+            return getattr(import_module(f"{package}.{homes[name]}"), name)
+        if name.startswith("_") or not name.isidentifier() or not find_spec(f"{package}.{name}"):
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        module = import_module(f"{package}.{homes[name]}")
-        return module if homes[name] == name else getattr(module, name)
+        return import_module(f"{package}.{name}")
 
     return resolve

@@ -1,1 +1,5 @@
 """Measurements from landmarks and pixels."""
+
+from meleye.core.lazy import lazy_exports
+
+__getattr__ = lazy_exports(__name__, {})

@@ -56,9 +56,9 @@ class EyeDetector:
         """The eyes in (height, width, 3) uint8 RGB, not yet measured."""
         return self._find(picture)[0]
 
-    def zoom(self, picture: np.ndarray, sighting: Sighting) -> Sighting:
-        """One zoomed pass where `sighting` is. The score is that pass's alone."""
-        return passes.zoom(self.network, picture, sighting)
+    def zoom(self, picture: np.ndarray, sighting: Sighting, size: tuple[int, int] = grid.ZOOM_SIZE) -> Sighting:
+        """One zoomed pass of `size` where `sighting` is. The score is that pass's alone."""
+        return passes.zoom(self.network, picture, sighting, size=size)
 
     def _find(self, picture: np.ndarray) -> tuple[list[Sighting], np.ndarray | None]:
         if not self.refine:

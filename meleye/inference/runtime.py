@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from meleye import weights
 from meleye.core.errors import InputError
 from meleye.core.quiet import without_banners
 from meleye.inference import engines
@@ -22,8 +23,8 @@ class Network:
     """A detector's network, for inputs of any size. Threads may share it, and it pickles.
 
     Args:
-        model: an exported or a `.keras` file, a Keras model, or a LiteRT file's bytes. Keras models are converted to
-            LiteRT, which imports TensorFlow and takes some seconds.
+        model: an exported or a `.keras` file, a shipped model's name, a Keras model, or a LiteRT file's bytes.
+            Keras models are converted to LiteRT, which imports TensorFlow and takes some seconds.
     """
 
     def __init__(self, model: Any) -> None:
@@ -66,6 +67,9 @@ def _starter(model: Any) -> Callable[[], engines.Engine]:
     if not isinstance(model, str | os.PathLike):
         return _starter(_with_tensorflow("export").to_litert(model))
     path = Path(model)
+    if not path.exists() and os.fspath(model) in weights.names():
+        ready = weights.FOLDER / f"{path}.tflite"
+        return _starter(ready if ready.exists() else _with_tensorflow("models").build(path.name, weights="pretrained"))
     if not path.exists():
         raise InputError(f"{path} does not exist. {_REMEDY}")
     if engines.is_saved_model(path):

@@ -70,6 +70,7 @@ class _Canvas:
 
     def __init__(self, picture: np.ndarray, scale: float = 1.0) -> None:
         self.scale = scale
+        self._captions: list[tuple[int, int, int]] = []  # left, right and top of each
         self.pixels = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
 
     def pen_for(self, box: np.ndarray) -> int:
@@ -96,6 +97,9 @@ class _Canvas:
         left, top, right, _ = np.clip(box * self.scale, 0, self.pixels.shape[1::-1] * 2).astype(int).tolist()
         size = float(np.clip((right - left) / 260, 0.33, max(0.55, max(self.pixels.shape) / 1500)))
         (width, height), depth = cv2.getTextSize(caption, cv2.FONT_HERSHEY_SIMPLEX, size, 1)
-        top = max(0, top - height - depth)
+        top, line = max(0, top - height - depth), height + depth + 1
+        if top >= line and any(a < left + width + 4 and left < b and abs(c - top) < line for a, b, c in self._captions):
+            top -= line + line // 2  # on a small face, both eyes' captions would share a place
+        self._captions.append((left, left + width + 4, top))
         cv2.rectangle(self.pixels, (left, top), (left + width + 4, top + height + depth), colour, -1)
         cv2.putText(self.pixels, caption, (left + 2, top + height), cv2.FONT_HERSHEY_SIMPLEX, size, 0, 1, cv2.LINE_AA)

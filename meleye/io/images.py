@@ -26,6 +26,7 @@ IMAGE_SUFFIXES = frozenset(
 )
 # Found in folders too, so that a phone's photographs get an error line and are not passed over in silence.
 _UNREADABLE_SUFFIXES = frozenset({".heic", ".heif"})
+_VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm", ".wmv", ".mpg", ".mpeg"})
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "GIF", "JPEG2000", "WEBP", "AVIF")
 _pillow_limit = threading.Lock()
 
@@ -101,6 +102,8 @@ def _decoding(name: str | os.PathLike) -> Iterator[None]:
     except (IsADirectoryError, PermissionError) as error:
         raise InputError(f"{name} cannot be opened ({error.strerror}). Give a picture that you may read.") from None
     except Image.UnidentifiedImageError:
+        if Path(name).suffix.lower() in _VIDEO_SUFFIXES:
+            raise InputError(f"{name} is a video. Give it to `meleye track`, or its frames to EyeTracker.") from None
         raise InputError(f"{name} is empty, or no picture that meleye reads. Save it as JPEG or PNG.") from None
     except (OSError, ValueError, SyntaxError, EOFError, cv2.error) as error:
         raise InputError(f"{name} is damaged or cut off ({error}). Copy or save it again.") from None

@@ -31,7 +31,7 @@ class Entry:
     @property
     def pretrained(self) -> bool:
         """Whether `weights="pretrained"` has a file to load."""
-        return (shipped.FOLDER / f"{self.name}.weights.h5").exists()
+        return self.name in shipped.names()
 
 
 def _eyes(name: str, about: str, backbone: Callable, activation: str) -> Entry:

@@ -5,3 +5,8 @@ from pathlib import Path
 FOLDER = Path(__file__).parent
 EYES = FOLDER / "mel_yolo_fast.tflite"  # the default eye detector
 FACES = FOLDER / "face_sandglass.tflite"  # the default face detector
+
+
+def names() -> list[str]:
+    """The zoo's models that have shipped weights."""
+    return sorted(path.name.removesuffix(".weights.h5") for path in FOLDER.glob("*.weights.h5"))

@@ -4,6 +4,8 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -71,3 +73,10 @@ def test_the_manifest_describes_the_shipped_files():
     assert {name: entry["sha256"] for name, entry in listed.items()} == {
         path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in shipped
     }
+
+
+def test_dotted_names_in_the_docs_work_after_a_plain_import():
+    names = sorted(set(re.findall(r"`(meleye(?:\.\w+){2,})", "\n".join(PAGES.values()))))
+    assert "meleye.io.video.open_video" in names
+    names.sort(key=lambda name: not name.startswith("meleye.io"))  # before another import brings them in
+    subprocess.run([sys.executable, "-c", "\n".join(["import meleye", *names])], check=True)

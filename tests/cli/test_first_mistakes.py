@@ -1,0 +1,49 @@
+"""What a newcomer types, and whether the answer says what to do next."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from meleye import samples
+from meleye.cli import main
+
+
+@pytest.fixture(autouse=True)
+def _beside_a_photo(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(samples.PHOTOGRAPH, "photo.jpg")
+    Path("clip.mp4").write_bytes(b"\0\0\0\x18ftypmp42")
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "advice"),
+    [
+        ("", 2, "Start with: meleye demo"),
+        ("detect clip.mp4", 1, "meleye track"),
+        ("detect phot.jpg --format csv", 1, "phot.jpg does not exist"),
+        ("detect photo.jpg --draw out.png", 1, "Give a folder"),
+        ("track photo.jpg", 0, "meleye detect"),
+        ("track photo.jpg --report eyes.csv", 1, "--format csv"),
+        ("track photo.jpg --summary eyes.csv", 1, "end in .json"),
+        ("iris photo.jpg", 0, "Eyes accepted: 0 of 2. For the rest: move closer (2)"),
+        ("iris photo.jpg --format csv", 0, "move closer (2)"),
+    ],
+)
+def test_the_answer_says_what_to_do(capsys, line, status, advice):
+    assert main(line.split()) == status
+    assert advice in capsys.readouterr().err
+    assert sorted(path.name for path in Path().iterdir()) == ["clip.mp4", "photo.jpg"]
+
+
+def test_an_unknown_option_shows_that_commands_own(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["track", "clip.mp4", "--out", "eyes.csv"])
+    assert "--format {json,csv}" in capsys.readouterr().err
+
+
+def test_a_shipped_model_goes_by_its_name(capsys):
+    assert main(["detect", "photo.jpg"]) == main(["detect", "photo.jpg", "--model", "mel_yolo_fast"]) == 0
+    default, named = map(json.loads, capsys.readouterr().out.splitlines())
+    assert named == default
