@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from meleye.core import landmarks
+from meleye.core import grid, landmarks
 from meleye.inference.eye_detector import EyeDetector
 from meleye.inference.lid_watch import LidWatch, TrackedSighting
 from meleye.inference.rim_watch import RimWatch
@@ -20,6 +20,8 @@ _VOTE_MEMORY = 3.0  # seconds
 _STRONGEST_VOTE = 4.0  # log odds
 # The window's width follows the eye's slowly: a shut eye looks small, and a window that shrinks sees a smaller one yet.
 _WIDTH_GAIN_OPEN, _WIDTH_GAIN_SHUT = 0.3, 0.03
+# An eye this narrow loses no pixel in the small window. It keeps that a little longer, or its points would twitch.
+_SMALL_EYE, _STICKINESS = grid.ZOOM_BOX_SHARE * grid.SMALL_ZOOM_SIZE[0], 1.15
 _SAME_SURROUNDINGS = 0.7  # correlation
 
 
@@ -33,6 +35,7 @@ class FollowedEye:
         self.window = sighting  # where the next zoomed pass looks
         self.seen_at = self.confirmed_at = seconds
         self._left = self._glasses = self._votes = 0.0
+        self._small = False
         self._lid = LidWatch()
         self._smooth = OneEuro(sighting.points)
         self.see(picture, sighting, seconds)
@@ -44,9 +47,11 @@ class FollowedEye:
 
     def look(self, detector: EyeDetector, picture: np.ndarray, seconds: float) -> Sighting | None:
         """The eye in this frame, if a zoomed pass still finds it where it was."""
-        seen = detector.zoom(picture, self.window)
+        self._small = self.window.width <= _SMALL_EYE * (_STICKINESS if self._small else 1)
+        size = grid.SMALL_ZOOM_SIZE if self._small else grid.ZOOM_SIZE
+        seen = detector.zoom(picture, self.window, size)
         if self._jumped(seen):  # the points are best when the eye is in the middle of the window
-            seen = detector.zoom(picture, _window(seen, self.window.width))
+            seen = detector.zoom(picture, _window(seen, self.window.width), size)
         if seen.score >= detector.threshold:
             self.confirmed_at = seconds
         held = seen.score >= _HOLDING_SHARE * detector.threshold and seconds - self.confirmed_at <= _DOUBTED_FOR

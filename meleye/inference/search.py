@@ -10,7 +10,7 @@ from meleye.core.view import View, letterbox
 from meleye.inference import pairs, passes
 from meleye.inference.sighting import Sighting, logit, sigmoid, suppress
 
-SEARCH_SIZE = (320, 240)  # smaller than the paper's frame, since the zoomed pass places the points
+SEARCH_SIZE = (256, 192)  # smaller than the paper's frame, since the zoomed pass places the points
 LARGE_PICTURE = 800 * 600  # pixels; above this, faces are always looked for
 _CANDIDATE, _PLAUSIBLE, _SURE = 0.15, 0.3, 0.6  # confidences
 _FIRST_PASS_SAY = 0.35

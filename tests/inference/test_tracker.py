@@ -1,5 +1,6 @@
 """The tracker's reasoning, against a scripted detector that knows the truth; then the whole, with the network."""
 
+import itertools
 import math
 import pickle
 import tracemalloc
@@ -11,6 +12,7 @@ import pytest
 
 from meleye import EyeDetector, EyeTracker, InputError
 from meleye.core import landmarks
+from meleye.core.measurements import Ellipse, Measurements
 from meleye.datasets import EyeScene, render_eye
 from meleye.inference.sighting import Sighting
 
@@ -39,13 +41,14 @@ class Scripted:
     threshold, channel_order = 0.5, "rgb"
 
     def __init__(self):
-        self.eyes, self.searches = [], 0
+        self.eyes, self.searches, self.sizes = [], 0, []
 
     def search(self, picture):
         self.searches += 1
         return [replace(eye) for eye in self.eyes if eye.score >= self.threshold]
 
-    def zoom(self, picture, window):
+    def zoom(self, picture, window, size):
+        self.sizes.append(size)
         near = [eye for eye in self.eyes if math.dist(eye.centre, window.centre) < 0.5 * window.width]
         return replace(near[0]) if near else replace(window, score=0.01)
 
@@ -68,6 +71,13 @@ def test_a_moving_face_keeps_its_ids_and_the_frame_is_seldom_searched():
     results, tracker = play(face(150 + 3 * n) for n in range(120))
     assert all(eyes.ids.tolist() == [1, 2] and eyes.sides.tolist() == ["right", "left"] for eyes in results)
     assert tracker.detector.searches <= 5
+
+
+def test_a_small_eye_gets_the_small_window_and_a_borderline_one_does_not_flicker():
+    widths = [40] * 10 + [52, 57] * 20 + [90] * 10  # corner to corner; the small window holds 54
+    sizes = play([eye(300, width=width)] for width in widths)[1].detector.sizes
+    assert [size for size, _ in itertools.groupby(sizes)] == [(96, 64), (128, 96)]
+    assert set(sizes[:45]) == {(96, 64)}
 
 
 def test_a_new_person_is_picked_up_within_two_seconds_and_a_second_eye_sooner():
@@ -256,3 +266,16 @@ def test_one_wrong_size_after_a_closure_is_withheld():
     sizes = pupils({"infrared": True, **scene} for scene in scenes)
     assert np.nanmin(sizes) > 0.95 * sizes[0]
     assert not np.isnan(sizes[-1])
+
+
+def test_an_iris_that_shrinks_onto_its_pupil_is_withheld_but_a_head_may_draw_back(monkeypatch):
+    rims = iter([(140, 50)] * 5 + [(90, 50)] + [(140, 50), (138, 40), (105, 37.5)])
+
+    def measure(picture, points, *_):
+        iris, pupil = (Ellipse((300, 200), size, size, 0) for size in next(rims))
+        return points, Measurements(iris=iris, pupil=pupil)
+
+    monkeypatch.setattr("meleye.inference.sighting.measure", measure)
+    results, _ = play([[eye(300)]] * 9)
+    assert [number for number, eyes in enumerate(results) if eyes[0].iris is None] == [5]
+    assert results[5][0].pupil.diameter == 50
