@@ -5,20 +5,21 @@ from collections.abc import Callable
 
 import numpy as np
 
-from meleye.core import boxes, grid
+from meleye.core import boxes, grid, landmarks
 from meleye.core.view import View, letterbox
 from meleye.inference import pairs, passes
 from meleye.inference.sighting import Sighting, logit, sigmoid, suppress
 
-SEARCH_SIZE = (256, 192)  # smaller than the paper's frame, since the zoomed pass places the points
+SEARCH_SIZE = (288, 216)  # smaller than the paper's frame, since the zoomed pass places the points
 LARGE_PICTURE = 800 * 600  # pixels; above this, faces are always looked for
 _CANDIDATE, _PLAUSIBLE, _SURE = 0.15, 0.3, 0.6  # confidences
 _FIRST_PASS_SAY = 0.35
 _FULL_SAY_WIDTH = 50  # of an eye in the first pass; on the points of a smaller one that pass has less say
-_GLASSES_PRIOR = -0.4  # log odds: training shows glasses more often than life does
+_GLASSES_PRIOR = -1.0  # log odds: training shows glasses more often than life does
 # The network's focal loss leaves its confidence timid. These turn it into a chance.
 _SHARPNESS, _EVEN_ODDS_PAIRED, _EVEN_ODDS_CLOSE_UP, _EVEN_ODDS_STRAY = 3.0, 0.45, 0.35, 0.65
 _SHIFTED, _RESIZED = 0.15, 1.25  # a zoomed pass that moves or resizes the box by this much was badly aimed
+_TINY_EYE = 30  # pixels across; two looks at so few differ enough to be worth averaging
 _CLOSE_UP, _FILLING = 0.15, 0.3  # of the picture's width
 _FACE_VIEW, _FACE_WIDTH, _EYE_LINE = (160, 128), 104, 0.45
 _SMALLEST_FACE = 30  # pixels across; an eye in a smaller one is a dot
@@ -37,26 +38,28 @@ class Search:
         self, network: passes.EyeNetwork, find_faces: Callable[[np.ndarray], np.ndarray], picture: np.ndarray
     ) -> None:
         self._network, self._find_faces, self._picture = network, find_faces, picture
+        self._large = picture.shape[0] * picture.shape[1] > LARGE_PICTURE
         self._found: list[Sighting] = []
         self._pairs: list[pairs.Pair] = []
         self.faces = np.zeros((0, 4))  # stays empty where none were looked for
 
     def run(self, threshold: float) -> list[Sighting]:
         """The eyes that score at least `threshold`, best first."""
-        height, width = self._picture.shape[:2]
         floor = min(threshold, _CANDIDATE)
         self._look(*letterbox(self._picture, SEARCH_SIZE), floor)
         self._look_for_partners()
         if not self._pairs:  # an eye that fills the picture is easier to know from afar
             self._look(*letterbox(self._picture, grid.ZOOM_SIZE), floor)
         sure = [eye for eye in self._found if eye.score >= _SURE]
-        close_up = any(eye.width > _CLOSE_UP * width for eye in sure)
-        if not close_up and (width * height > LARGE_PICTURE or len(sure) != 2 or len(self._pairs) != 1):
+        close_up = any(eye.width > _CLOSE_UP * self._picture.shape[1] for eye in sure)
+        if not close_up and (self._large or len(sure) != 2 or len(self._pairs) != 1):
             self._look_in_faces(floor)
         for pair in self._pairs:
             pairs.agree(*pair)
         for eye in self._found:
             eye.score = self._chance(eye)
+            if eye.open < 0.5:
+                _lower_eyeball(eye.points)
         return suppress(eye for eye in self._found if eye.score >= threshold)
 
     def _chance(self, eye: Sighting) -> float:
@@ -80,14 +83,16 @@ class Search:
                 self._add(self._zoomed(first, view.scale))
 
     def _zoomed(self, first: Sighting, scale: float) -> Sighting:
-        """One zoomed pass, and a second, mirrored, if that was badly aimed, left a doubt, or shows a close-up.
+        """One zoomed pass, and a second, mirrored, if that was badly aimed or left a doubt.
 
+        A close-up or a tiny eye always gets the second. So does an eye in a large picture, where it adds little time.
         `scale` is that of the pass that saw `first`, or 0 for a guess.
         """
         seen = passes.zoom(self._network, self._picture, first)
         growth = max(seen.width, 1) / max(first.width, 1)
         aimed = math.dist(seen.centre, first.centre) < _SHIFTED * seen.width and 1 / _RESIZED < growth < _RESIZED
-        if seen.score >= _CANDIDATE and (self._fills_picture(seen) or not aimed or seen.score < _SURE):
+        always = self._large or self._fills_picture(seen) or seen.width < _TINY_EYE
+        if seen.score >= _CANDIDATE and (always or not aimed or seen.score < _SURE):
             again = passes.zoom(self._network, self._picture, seen, mirrored=True)
             seen = _blend(again, seen, 0.5 if aimed else 0.0)
         if aimed:
@@ -140,6 +145,13 @@ class Search:
         for eye in self._found:
             holders = [number for number, face in enumerate(self.faces) if _holds(face, eye)]
             eye.face = min(holders, key=lambda n: math.dist(boxes.centres(self.faces[n]), eye.centre), default=None)
+
+
+def _lower_eyeball(points: np.ndarray) -> None:
+    """A shut eye's pupil cannot be seen. Its points go no higher than the lid's edge, where labels put them."""
+    down = landmarks.eye_axes(points)[1]
+    height = (points[landmarks.UPPER_LID[2:5]].mean(0) - points[landmarks.PUPIL_CENTRE]) @ down
+    points[landmarks.EYEBALL] += max(height, 0) * down
 
 
 def _is_sure(pair: pairs.Pair) -> bool:

@@ -11,7 +11,7 @@ from meleye.core.results import Eye
 from meleye.geometry.measure import measure
 
 # The gap between the lids, over the eye's width, at which open and shut are equally likely, and how fast that changes.
-_HALF_OPEN, _OPEN_SPREAD = 0.17, 0.025
+_HALF_OPEN, _OPEN_SPREAD = 0.18, 0.025
 _CLOSEST = 0.6  # box widths between the centres of two different eyes
 
 
