@@ -8,8 +8,9 @@ STRIDES = (16, 32)
 ANCHORS = ((3.312 * 16, 1.422 * 16), (7.704 * 32, 3.303 * 32))  # the paper's, in pixels
 FRAME_SIZE = (384, 288)  # width, height of the pass over a whole picture
 ZOOM_SIZE = (128, 96)  # of the pass over one eye
-SMALL_ZOOM_SIZE = (96, 64)  # the same at half the cost, for following an eye that has few pixels anyway
+SMALL_ZOOM_SIZE = (96, 64)  # the same at half the cost, for an eye that has few pixels anyway
 ZOOM_BOX_SHARE = 84 / 128  # of a zoomed pass's width that the eye's box spans
+WIDEST_IN_SMALL_ZOOM = ZOOM_BOX_SHARE * SMALL_ZOOM_SIZE[0]  # pixels of box; a wider eye would lose some
 CLASSES = ("left", "left_glasses", "right", "right_glasses")
 
 

@@ -20,8 +20,7 @@ _VOTE_MEMORY = 3.0  # seconds
 _STRONGEST_VOTE = 4.0  # log odds
 # The window's width follows the eye's slowly: a shut eye looks small, and a window that shrinks sees a smaller one yet.
 _WIDTH_GAIN_OPEN, _WIDTH_GAIN_SHUT = 0.3, 0.03
-# An eye this narrow loses no pixel in the small window. It keeps that a little longer, or its points would twitch.
-_SMALL_EYE, _STICKINESS = grid.ZOOM_BOX_SHARE * grid.SMALL_ZOOM_SIZE[0], 1.15
+_STICKINESS = 1.15  # a growing eye keeps the small window a little longer, or its points would twitch
 _SAME_SURROUNDINGS = 0.7  # correlation
 
 
@@ -47,7 +46,7 @@ class FollowedEye:
 
     def look(self, detector: EyeDetector, picture: np.ndarray, seconds: float) -> Sighting | None:
         """The eye in this frame, if a zoomed pass still finds it where it was."""
-        self._small = self.window.width <= _SMALL_EYE * (_STICKINESS if self._small else 1)
+        self._small = self.window.width <= grid.WIDEST_IN_SMALL_ZOOM * (_STICKINESS if self._small else 1)
         size = grid.SMALL_ZOOM_SIZE if self._small else grid.ZOOM_SIZE
         seen = detector.zoom(picture, self.window, size)
         if self._jumped(seen):  # the points are best when the eye is in the middle of the window

@@ -8,7 +8,7 @@ import numpy as np
 from meleye.core import grid, landmarks
 from meleye.core.grid import Predicted
 from meleye.core.view import View
-from meleye.inference.sighting import Sighting, logit, sigmoid, suppress
+from meleye.inference.sighting import CLOSEST, Sighting, logit, sigmoid
 from meleye.inference.sketch import sketch
 
 # From standardised (height, width, 3) pixels to (rows, columns, 67) at each stride, as `AnchorDecoder` leaves them.
@@ -19,15 +19,23 @@ _MOST_CELLS = 64  # of a level that are decoded, which bounds the time that an u
 
 def scan(network: EyeNetwork, pixels: np.ndarray, view: View, threshold: float) -> list[Sighting]:
     """The eyes in an upright `view`'s standardised `pixels`, best first. Only cells above `threshold` are decoded."""
-    found = []
+    cells = []
     for head, stride in zip(network(pixels), grid.STRIDES, strict=False):
         confidence = head[..., Predicted.CONFIDENCE].ravel()
-        cells = np.flatnonzero(confidence >= logit(threshold))
-        if len(cells) > _MOST_CELLS:
-            cells = np.argsort(-confidence)[:_MOST_CELLS]
-        columns = head.shape[1]
-        found += [_decode(head, cell // columns, cell % columns, stride, view) for cell in cells.tolist()]
-    return suppress(found)
+        firing = np.flatnonzero(confidence >= logit(threshold))
+        if len(firing) > _MOST_CELLS:
+            firing = np.argsort(-confidence)[:_MOST_CELLS]
+        cells += [(confidence[cell], head, *divmod(cell, head.shape[1]), stride) for cell in firing.tolist()]
+    found: list[Sighting] = []
+    taken: list[tuple[complex, float]] = []  # the centre and width of each, in the view
+    # Several cells fire on one eye. Their boxes tell so, for a small part of the time that decoding takes.
+    for _, head, row, column, stride in sorted(cells, key=lambda cell: -cell[0]):
+        dx, dy, log_width = head[row, column, :3].tolist()
+        centre, width = stride * complex(column + sigmoid(dx), row + sigmoid(dy)), math.exp(min(log_width, 12))
+        if all(abs(centre - other) >= CLOSEST * max(width, span) for other, span in taken):
+            taken.append((centre, width))
+            found.append(_decode(head, row, column, stride, view))
+    return found
 
 
 def zoom(

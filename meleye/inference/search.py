@@ -74,6 +74,10 @@ class Search:
     def _fills_picture(self, eye: Sighting) -> bool:
         return eye.width > _FILLING * self._picture.shape[1]
 
+    def _needs_care(self, eye: Sighting) -> bool:
+        """A close-up or a tiny eye. In a large picture every eye gets it, since it adds little to that one's time."""
+        return self._large or self._fills_picture(eye) or eye.width < _TINY_EYE
+
     def _look(self, pixels: np.ndarray, view: View, floor: float, face: np.ndarray | None = None) -> None:
         """One pass over `view`, and a zoom on each candidate that lies in `face`, if one is given."""
         for first in passes.scan(self._network, pixels, view, floor):
@@ -83,16 +87,15 @@ class Search:
                 self._add(self._zoomed(first, view.scale))
 
     def _zoomed(self, first: Sighting, scale: float) -> Sighting:
-        """One zoomed pass, and a second, mirrored, if that was badly aimed or left a doubt.
+        """One zoomed pass, and a second, mirrored, if that was badly aimed, left a doubt, or the eye needs care.
 
-        A close-up or a tiny eye always gets the second. So does an eye in a large picture, where it adds little time.
         `scale` is that of the pass that saw `first`, or 0 for a guess.
         """
-        seen = passes.zoom(self._network, self._picture, first)
+        quick = first.width <= grid.WIDEST_IN_SMALL_ZOOM and not self._needs_care(first)
+        seen = passes.zoom(self._network, self._picture, first, size=grid.SMALL_ZOOM_SIZE if quick else grid.ZOOM_SIZE)
         growth = max(seen.width, 1) / max(first.width, 1)
         aimed = math.dist(seen.centre, first.centre) < _SHIFTED * seen.width and 1 / _RESIZED < growth < _RESIZED
-        always = self._large or self._fills_picture(seen) or seen.width < _TINY_EYE
-        if seen.score >= _CANDIDATE and (always or not aimed or seen.score < _SURE):
+        if seen.score >= _CANDIDATE and (self._needs_care(seen) or not aimed or seen.score < _SURE):
             again = passes.zoom(self._network, self._picture, seen, mirrored=True)
             seen = _blend(again, seen, 0.5 if aimed else 0.0)
         if aimed:

@@ -12,7 +12,7 @@ from meleye.geometry.measure import measure
 
 # The gap between the lids, over the eye's width, at which open and shut are equally likely, and how fast that changes.
 _HALF_OPEN, _OPEN_SPREAD = 0.18, 0.025
-_CLOSEST = 0.6  # box widths between the centres of two different eyes
+CLOSEST = 0.6  # box widths between the centres of two different eyes
 
 
 @dataclass(eq=False, slots=True)
@@ -47,7 +47,7 @@ class Sighting:
         return sigmoid((landmarks.openness(self.points) - _HALF_OPEN) / _OPEN_SPREAD)
 
     def is_same_eye(self, other: "Sighting") -> bool:
-        return math.dist(self.centre, other.centre) < _CLOSEST * max(self.width, other.width)
+        return math.dist(self.centre, other.centre) < CLOSEST * max(self.width, other.width)
 
 
 def sigmoid(logit: float) -> float:
