@@ -44,10 +44,14 @@ def zoom(
     sighting: Sighting,
     mirrored: bool = False,
     size: tuple[int, int] = grid.ZOOM_SIZE,
+    turn: float = 0.0,
 ) -> Sighting:
-    """A second look, levelled and at the size that the network knows best. Its score is this look's alone."""
+    """A second look, levelled and at the size that the network knows best. Its score is this look's alone.
+
+    `turn` is added to the eye's roll, in radians.
+    """
     width = max(1.0, sighting.width)
-    view = View.centred(sighting.centre, grid.ZOOM_BOX_SHARE * size[0] / width, size, sighting.roll)
+    view = View.centred(sighting.centre, grid.ZOOM_BOX_SHARE * size[0] / width, size, sighting.roll + turn)
     if mirrored:
         view = view.mirrored()
     head = network(view.standardised(picture))[0]

@@ -13,6 +13,7 @@ from meleye.inference.sighting import Sighting, logit, sigmoid, suppress
 SEARCH_SIZE = (288, 216)  # smaller than the paper's frame, since the zoomed pass places the points
 LARGE_PICTURE = 800 * 600  # pixels; above this, faces are always looked for
 _CANDIDATE, _PLAUSIBLE, _SURE = 0.15, 0.3, 0.6  # confidences
+_BEYOND_DOUBT = 0.97  # a chance
 _FIRST_PASS_SAY = 0.35
 _FULL_SAY_WIDTH = 50  # of an eye in the first pass; on the points of a smaller one that pass has less say
 _GLASSES_PRIOR = -1.0  # log odds: training shows glasses more often than life does
@@ -57,7 +58,8 @@ class Search:
         for pair in self._pairs:
             pairs.agree(*pair)
         for eye in self._found:
-            eye.score = self._chance(eye)
+            chance = self._chance(eye)
+            eye.score = min(chance, self._chance_if_turned(eye)) if _PLAUSIBLE < chance < _BEYOND_DOUBT else chance
             if eye.open < 0.5:
                 _lower_eyeball(eye.points)
         return suppress(eye for eye in self._found if eye.score >= threshold)
@@ -70,6 +72,18 @@ class Search:
         elif eye is self._found[0] and self._fills_picture(eye):
             even = _EVEN_ODDS_CLOSE_UP
         return sigmoid(_SHARPNESS * (logit(eye.score) - logit(even)))
+
+    def _chance_if_turned(self, eye: Sighting) -> float:
+        """1, unless the place is a better eye on its side or upside down. Lids and side would then be wrong."""
+
+        def is_better(turn: float) -> bool:
+            return passes.zoom(self._network, self._picture, eye, turn=turn).score > max(eye.score, _SURE)
+
+        if is_better(math.pi / 2) or is_better(-math.pi / 2):
+            return 0.0
+        if is_better(math.pi):  # a blurred close-up can look so when it is upright
+            return 0.5 if self._fills_picture(eye) else 0.0
+        return 1.0
 
     def _fills_picture(self, eye: Sighting) -> bool:
         return eye.width > _FILLING * self._picture.shape[1]
