@@ -137,7 +137,12 @@ def main() -> None:
         return
     scores = detect_and_score(args.data)
     put(PAGE, "default", table(scores))
-    put(PAGE, "targets", shortfalls(scores, json.loads((args.data / "targets.json").read_text())))
+    targets = json.loads((args.data / "targets.json").read_text())
+    put(PAGE, "targets", shortfalls(scores, targets))
+    with tempfile.TemporaryDirectory() as folder:
+        mish = f"{folder}/mel_yolo.tflite"
+        subprocess.run([sys.executable, "-m", "meleye", "export", "--model", "mel_yolo", "--out", mish], check=True)
+        put(PAGE, "mish", shortfalls(detect_and_score(args.data, "--model", mish), targets))
     put(PAGE, "single", table(detect_and_score(args.data, "--single-pass")))
 
     sets = {folder.name: meleye.datasets.load(folder) for folder in sorted(split.iterdir())}

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import meleye
-from meleye import samples, weights
+from meleye import datasets, samples, weights
 from meleye.benchmark import scenes
 from meleye.core import boxes, landmarks
 from meleye.io.images import read_image
@@ -88,6 +88,21 @@ def test_a_mirror_swaps_sides_and_mirrors_points(detector):
 @pytest.mark.parametrize("turns", [1, 2, 3])
 def test_a_turned_picture_gives_no_confident_wrong_eyes(detector, turns):
     assert not (detector(np.rot90(FRAME, turns)).scores > 0.7).any()
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_turned_close_up_gives_no_confident_wrong_eye(detector, turns):
+    close_up = FRAME[160:230, 310:400]
+    assert len(detector(close_up)) == 1
+    for eye in detector(np.rot90(close_up, turns)):
+        assert eye.score <= 0.7 or (turns != 2 and abs(eye.roll) > 60)
+
+
+def test_a_shut_eyes_pupil_is_put_at_the_lids_edge(detector):
+    for image in datasets.synthetic_eyes(4, closure=1, roll=0, glasses=False):
+        (eye,) = detector(image.pixels)
+        assert not eye.open
+        assert eye.landmarks[landmarks.PUPIL_CENTRE, 1] >= eye.landmarks[landmarks.UPPER_LID[2:5], 1].mean() - 2
 
 
 def test_each_eye_in_a_group_is_tied_to_its_face(detector):
