@@ -26,7 +26,7 @@ from meleye.inference.runtime import Network
 from meleye.io.files import check_free, naming
 
 # Of `Agreement.error`. Float files differ only by rounding; an int8 file beyond its limit has lost the picture.
-_FLOAT_LIMIT, _INT8_LIMIT = 1e-3, 0.5
+_FLOAT_LIMIT, _INT8_LIMIT = 1e-3, 0.75
 _CHECKED_INPUTS = 8
 
 

@@ -32,6 +32,7 @@ SHARES = {
 }
 # The lids of these two sets are half published labels. The other portraits' are all model-labelled.
 MOSTLY_PUBLISHED = SHARES | {"helen": 50, "studio": 14, "congress": 6, "generated": 4, "nir_mrl": 20}
+MORE_CLOSE_UPS = SHARES | {"helen": 26, "studio": 18, "rendered": 12, "nir_mrl": 22}
 _SYNTHETIC_COUNT, _SYNTHETIC_SEED = 1200, 90210  # a seed that no test or benchmark draws
 _GLASSES_ODDS = 2.0  # an eighth of the portraits have glasses
 _UPPER_FACE = 0.62

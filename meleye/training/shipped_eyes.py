@@ -19,7 +19,7 @@ from meleye.inference.runtime import Network
 from meleye.io.files import writing
 from meleye.layers.conv import freeze_normalisation
 from meleye.losses import MelYoloLoss
-from meleye.training.corpus import MOSTLY_PUBLISHED, SHARES, load_eyes, weighted
+from meleye.training.corpus import MORE_CLOSE_UPS, MOSTLY_PUBLISHED, SHARES, load_eyes, weighted
 from meleye.training.mining import mine_decoys
 from meleye.training.resume import fit_resumably, save_without_optimiser
 from meleye.training.schedule import cosine_adam
@@ -50,7 +50,8 @@ _LEARN = Stage("learn", "mel_yolo_fast", None, 24_000, (6e-3, 3e-3), SHARES)
 _REFINE = Stage("refine", "mel_yolo_fast", _LEARN, 45_000, (3e-3, 5e-4), SHARES)
 _SETTLE = Stage("settle", "mel_yolo_fast", _REFINE, 33_000, (6e-4, 1e-6), MOSTLY_PUBLISHED, frozen_statistics=True)
 _MISH = Stage("mish", "mel_yolo", _SETTLE, 3_600, (4e-4, 1e-6), MOSTLY_PUBLISHED, frozen_statistics=True)
-STAGES = (_LEARN, _REFINE, _SETTLE, _MISH)
+_POLISH = Stage("polish", "mel_yolo_fast", _SETTLE, 7_200, (2e-4, 1e-6), MORE_CLOSE_UPS, frozen_statistics=True)
+STAGES = (_LEARN, _REFINE, _SETTLE, _MISH, _POLISH)
 
 
 def train(corpus: Path, out: Path) -> None:
@@ -59,10 +60,13 @@ def train(corpus: Path, out: Path) -> None:
     for seed, stage in enumerate(STAGES):
         if not stage.result(out).exists():
             _train_stage(stage, seed, *weighted(sets, stage.shares), out)
-    for stage in (_SETTLE, _MISH):
-        save_without_optimiser(stage.trained(out), out / f"{stage.model}.weights.h5")
-    with writing(out / f"{_SETTLE.model}.tflite") as partial:
-        partial.write_bytes(export.to_litert(_SETTLE.trained(out)))
+    save_without_optimiser(_MISH.trained(out), out / f"{_MISH.model}.weights.h5")
+    # One is better in the wild, the other in a studio, and they lie close enough for their mean to be a model.
+    fast, polished = _SETTLE.trained(out), _POLISH.trained(out)
+    fast.set_weights([(a + b) / 2 for a, b in zip(fast.get_weights(), polished.get_weights(), strict=True)])
+    save_without_optimiser(fast, out / f"{fast.name}.weights.h5")
+    with writing(out / f"{fast.name}.tflite") as partial:
+        partial.write_bytes(export.to_litert(fast))
 
 
 def _train_stage(stage: Stage, seed: int, images: list[LabelledImage], weights: list[float], out: Path) -> None:
