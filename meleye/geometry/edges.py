@@ -23,6 +23,7 @@ _FLATTEST = 0.5  # a stretch that makes one axis three times the other
 _SHIFTS = [complex(x, y) for x in range(-6, 7, 2) for y in range(-6, 7, 2) if math.hypot(x, y) < 6.5]
 _MOVES = np.array([(shift, stretch) for shift in _SHIFTS for stretch in (0, 2, 2j, -2, -2j)])
 _MOVE_REACH = 9
+_BARE, _CLAIMED = 1, 2
 
 
 def _move_weights() -> np.ndarray:
@@ -75,22 +76,22 @@ class Patch(NamedTuple):
     """A part of a picture, from which every `step`-th pixel was taken."""
 
     levels: np.ndarray  # (h, w) float32
-    opening: np.ndarray  # (h, w) uint8, 1 between the lids
+    opening: np.ndarray  # (h, w) uint8: `_BARE` between the lids, `_CLAIMED` on a rim that is known, else 0
     origin: complex  # the place of its first pixel's centre
     step: int
 
     def sample(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The grey levels at (n, m) places in the picture, and 1 for each that is visible."""
+        """The grey levels at (n, m) places in the picture, and what the opening says of each."""
         grid = ((places - self.origin) * (1 / self.step)).astype(np.complex64).view(np.float32)
         grid = grid.reshape(*places.shape, 2)
         levels = cv2.remap(self.levels, grid, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         return levels, cv2.remap(self.opening, grid, None, cv2.INTER_NEAREST)
 
     def without(self, ring: Ring) -> "Patch":
-        """The same patch, with the inside of `ring` invisible."""
+        """The same patch, in which no edge inside `ring` counts."""
         outline = (ring.centre + ring.spokes(_SEARCH_RAYS) - self.origin) / self.step
         corners = np.rint(outline.view(float)).astype(np.int32).reshape(-1, 2)
-        return self._replace(opening=cv2.fillConvexPoly(self.opening.copy(), corners, 0))
+        return self._replace(opening=cv2.fillConvexPoly(self.opening.copy(), corners, _CLAIMED))
 
 
 def search_ring(
@@ -103,8 +104,8 @@ def search_ring(
         doubt: the relative error of `start`'s radius.
     """
     radii = np.arange(limits[0] - _MOVE_REACH * step, limits[1] + _MOVE_REACH * step, step)
-    levels, visible = patch.sample(start.centre + np.outer(start.spokes(_SEARCH_RAYS), radii.clip(0) / start.radius))
-    slope = cv2.Sobel(cv2.GaussianBlur(levels, (5, 1), 1), -1, 1, 0, ksize=1, scale=sign) * visible
+    levels, opening = patch.sample(start.centre + np.outer(start.spokes(_SEARCH_RAYS), radii.clip(0) / start.radius))
+    slope = cv2.Sobel(cv2.GaussianBlur(levels, (5, 1), 1), -1, 1, 0, ksize=1, scale=sign) * (opening == _BARE)
     # The root lets a faint edge all around outvote a strong one, such as a lid's, on a few rays.
     votes = slope / np.sqrt(np.abs(slope) + 1e-3)
     radii = radii[_MOVE_REACH:-_MOVE_REACH]
@@ -128,12 +129,13 @@ def fit_ring(
     for reach in (5.0, 3.5, 3.5, 3.5, 3.5):  # how many steps from the ring an edge is looked for
         normals = _RAYS - ring.stretch * _RAYS.conj()
         normals /= np.abs(normals)
-        levels, visible = patch.sample((ring.centre + ring.spokes(_RAYS))[:, None] + np.outer(normals, step * _ACROSS))
+        levels, opening = patch.sample((ring.centre + ring.spokes(_RAYS))[:, None] + np.outer(normals, step * _ACROSS))
         slope = cv2.Sobel(cv2.GaussianBlur(levels, (9, 3), 1.5), -1, 1, 0, ksize=1, scale=sign)
         peaks = np.square(np.square(np.maximum(slope, 0))) * np.exp(-0.5 * (_ACROSS / reach) ** 2)
+        peaks *= opening != _CLAIMED  # a wide pupil's strong edge would draw the iris's rim to it
         strength = peaks.sum(1) + 1e-12
         offsets = peaks @ _ACROSS / strength
-        seen = (visible[:, _ON - 2] & visible[:, _ON + 3]).astype(bool)
+        seen = (opening[:, _ON - 2] & opening[:, _ON + 3]) == _BARE
         if np.count_nonzero(seen) < 8:
             return None
         strength = np.sqrt(np.sqrt(strength))

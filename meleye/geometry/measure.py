@@ -10,7 +10,7 @@ from meleye.geometry.ellipses import rim_landmarks, through_rim
 from meleye.geometry.gaze import gaze_angles
 from meleye.geometry.glance import Shades, glance
 from meleye.geometry.lids import lid_curves
-from meleye.geometry.rims import snap_rims
+from meleye.geometry.rims import USUAL_PUPIL, snap_rims
 from meleye.geometry.small_rims import snap_small_rims
 
 _PUPIL = [schema.PUPIL_CENTRE, *schema.PUPIL_RIM]
@@ -69,6 +69,10 @@ def _measure_rims(
     if pupil:
         points[schema.PUPIL_CENTRE], points[schema.PUPIL_RIM] = pupil.centre, rim_landmarks(pupil, roll)
     iris = iris or rough
+    if not pupil and not shades.grey and shades.iris - shades.pupil < _LEAST_CONTRAST * shades.sclera:
+        # In a dark iris the network has little to go on, so its points meet the usual pupil halfway.
+        usual = points[schema.PUPIL_CENTRE] + USUAL_PUPIL * (points[schema.IRIS_RIM] - iris.centre)
+        points[schema.PUPIL_RIM] = (points[schema.PUPIL_RIM] + usual) / 2
     return points, None if pupil and pupil.diameter > _WIDEST_PUPIL * iris.diameter else iris, pupil
 
 

@@ -12,7 +12,7 @@ _PATCH_REACH = 1.8  # in iris radii
 _FINEST_STEP = 0.3  # pixels between the samples across an edge
 _DARK, _BRIGHT = 1, -1  # a pupil is bright when the lamp stands beside the lens
 # A pupil's radius over its iris's: the usual, and that beyond which a dark disc may be the iris itself.
-_USUAL, _LARGE = 0.42, 0.72
+USUAL_PUPIL, _LARGE = 0.42, 0.72
 
 
 def snap_rims(
@@ -58,7 +58,7 @@ def _iris_around(disc: Edge, picture: np.ndarray, outline: np.ndarray, patch: Pa
         return near
 
     # On an unfamiliar camera the network may draw the whole eye too small around the pupil.
-    growth = share / _USUAL
+    growth = share / USUAL_PUPIL
     if growth > 1 and (share < _LARGE or disc.whole):
         grown, middle = Ring(centre, growth * rough.radius, stretch), (centre.real, centre.imag)
         patch = _cut_patch(picture, middle + growth * (outline - middle), grown) or patch
@@ -70,7 +70,7 @@ def _iris_around(disc: Edge, picture: np.ndarray, outline: np.ndarray, patch: Pa
 
 def _pupil_within(iris: Ring, patch: Patch, rough: Ring) -> Edge | None:
     """A second look: for a bright pupil, or a dark one that was missed because the `rough` iris was off."""
-    expected = iris._replace(radius=_USUAL * iris.radius)
+    expected = iris._replace(radius=USUAL_PUPIL * iris.radius)
     was_off = abs(iris.centre - rough.centre) + abs(iris.radius - rough.radius) > 0.1 * iris.radius
     for sign in (_DARK, _BRIGHT) if was_off else (_BRIGHT,):
         edge = _find_pupil(patch, expected, iris.radius, sign)

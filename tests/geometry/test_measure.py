@@ -77,6 +77,13 @@ def test_the_ratio_holds_from_a_quarter_to_four_times_the_size(scale, light, tol
     assert result.pupil_mm == pytest.approx(0.4 * 11.7, rel=tolerance)
 
 
+@pytest.mark.parametrize("person", range(20))
+def test_a_wide_pupil_does_not_draw_the_irises_rim_to_it(person):
+    picture, truth = drawn(dilation=0.72, person=person, width=300, size=(384, 288))
+    result = measure(picture, spoilt(truth, pupil=0.85, iris=1.05), "left", True)[1]
+    assert result.pupil_ratio == pytest.approx(0.72, rel=0.05)
+
+
 def test_an_eye_drawn_too_small_around_its_pupil_is_mended():
     picture, truth = drawn()
     centre = truth[landmarks.PUPIL_CENTRE]
@@ -102,6 +109,15 @@ def test_a_dark_iris_has_a_size_and_no_pupil(width, iris_error):
     result = measure(picture, spoilt(truth, iris=iris_error), "left", True)[1]
     assert result.iris.diameter == pytest.approx(span(truth, landmarks.IRIS_RIM), rel=0.04 if width > 30 else 0.2)
     assert result.pupil is result.pupil_ratio is result.pupil_mm is None
+
+
+@pytest.mark.parametrize("pupil_error", [0.6, 1.5])
+def test_the_points_of_a_pupil_that_does_not_show_lean_to_a_usual_one(pupil_error):
+    picture, truth = drawn(infrared=False, iris_colour=(18, 14, 14))
+    points, _ = measure(picture, spoilt(truth, pupil=pupil_error), "left", True)
+    growth = span(points, landmarks.PUPIL_RIM) / span(truth, landmarks.PUPIL_RIM)
+    assert abs(growth - 1) < 0.6 * abs(pupil_error - 1)
+    assert points[landmarks.PUPIL_RIM].mean(0) == pytest.approx(points[landmarks.PUPIL_CENTRE], abs=0.5)
 
 
 def test_a_pupil_of_a_few_pixels_is_not_measured():
