@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from meleye.core.landmarks import PUPIL_CENTRE, UPPER_LID
 from meleye.core.measurements import IRIS_MM, Ellipse
 from meleye.core.results import Eye
 from meleye.geometry.edges import Ring
@@ -77,12 +78,15 @@ def advise(eye: Eye, quality: IrisQuality, min_diameter: float = MIN_DIAMETER) -
         return reasons or ["uncover the eye, and light it evenly"]
     too_small = quality.iris_diameter < min_diameter
     looks_away = quality.off_axis is not None and quality.off_axis > 30
+    lid_gap = np.linalg.norm(eye.landmarks[UPPER_LID] - eye.landmarks[PUPIL_CENTRE], axis=1).min()
+    pupil_hidden = eye.pupil is None and lid_gap < 0.25 * quality.iris_diameter
+    lids_in_the_way = pupil_hidden or (quality.usable_share is not None and quality.usable_share < 0.7)
     checks = {
         "move closer": too_small,
         "centre the eye in the picture, or move back": quality.margins.adequacy < 0.8,
-        "use infrared or brighter light, and check the focus": eye.pupil is None and not too_small,
+        "use infrared or brighter light, and check the focus": eye.pupil is None and not (too_small or pupil_hidden),
         "look at the camera": looks_away,
-        "open wider": quality.usable_share is not None and quality.usable_share < 0.7 and not looks_away,
+        "open wider": lids_in_the_way and not looks_away,
         "hold still, and check the focus": quality.sharpness is not None and quality.sharpness < 0.5 and not too_small,
         "brighten the room, to narrow the pupil": quality.dilation is not None and quality.dilation > 0.7,
         "dim the room, to widen the pupil": quality.dilation is not None and quality.dilation < 0.2,

@@ -10,6 +10,7 @@ from meleye.geometry.edges import Edge, Patch, Ring, fit_ring, search_ring
 _PATCH_RADIUS = 40  # an iris is thinned to between this radius and twice that, so the cost has a ceiling
 _PATCH_REACH = 1.8  # in iris radii
 _FINEST_STEP = 0.3  # pixels between the samples across an edge
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 _DARK, _BRIGHT = 1, -1  # a pupil is bright when the lamp stands beside the lens
 # A pupil's radius over its iris's: the usual, and that beyond which a dark disc may be the iris itself.
 USUAL_PUPIL, _LARGE = 0.42, 0.72
@@ -119,7 +120,12 @@ def _cut_patch(picture: np.ndarray, outline: np.ndarray, iris: Ring) -> Patch | 
 
 def _without_glints(grey: np.ndarray, iris_radius: float) -> np.ndarray:
     """(h, w) uint8 `grey` with small bright spots painted over in the shade around them."""
-    behind = cv2.morphologyEx(grey, cv2.MORPH_OPEN, np.ones((int(0.3 * iris_radius + 3) | 1,) * 2, np.uint8))
+    # An opening by an octagon. A square's corners would eat into a pale iris, and a disc takes four times as long.
+    reach = int(0.15 * iris_radius + 1.5)
+    slant = round(0.55 * reach)
+    square = np.ones((2 * (reach - slant) + 1,) * 2, np.uint8)
+    eroded = cv2.erode(cv2.erode(grey, square), _CROSS, iterations=slant)
+    behind = cv2.dilate(cv2.dilate(eroded, _CROSS, iterations=slant), square)
     darkest, brightest = cv2.minMaxLoc(behind)[:2]
     spots = cv2.compare(grey - behind, max(0.3 * (brightest - darkest), 4), cv2.CMP_GT)
     return cv2.copyTo(behind, cv2.dilate(spots, np.ones((int(0.07 * iris_radius) | 3,) * 2, np.uint8)), grey.copy())

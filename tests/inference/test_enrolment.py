@@ -65,7 +65,7 @@ def test_the_mask_leaves_only_iris(changes):
     result = sample(**changes)
     bare = result.unwrapped[3:-3][result.mask[3:-3]]
     assert 0.4 < result.mask.mean() < 0.95
-    assert np.abs(bare / np.median(bare) - 1).max() < 0.65
+    assert np.abs(bare / np.median(bare) - 1).max() < 0.7  # the lid's shadow on bare iris comes to two thirds
 
 
 def test_a_lid_that_the_landmarks_put_too_high_wastes_no_iris():
@@ -108,6 +108,7 @@ def test_the_other_figures_are_those_drawn():
         ({}, []),
         ({"glasses": True}, ["take off glasses"]),
         ({"closure": 0.3}, ["open wider"]),
+        ({"closure": 0.4}, ["open wider"]),  # the lid hides the pupil's rim
         ({"closure": 1}, ["open the eye"]),
         ({"width": 120}, ["move closer"]),
         ({"centre": (62, 150)}, ["centre the eye in the picture, or move back"]),
