@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +21,7 @@ _GLASSES_PRIOR = -1.0  # log odds: training shows glasses more often than life d
 # The network's focal loss leaves its confidence timid. These turn it into a chance.
 _SHARPNESS, _EVEN_ODDS_PAIRED, _EVEN_ODDS_CLOSE_UP, _EVEN_ODDS_STRAY = 3.0, 0.45, 0.35, 0.65
 _SHIFTED, _RESIZED = 0.15, 1.25  # a zoomed pass that moves or resizes the box by this much was badly aimed
+_KNOWN_SIDE, _AFAR = 0.8, 1.5  # an eye whose side is less likely gets a look this many times as wide as the zoom
 _TINY_EYE = 30  # pixels across; two looks at so few differ enough to be worth averaging
 _CLOSE_UP, _FILLING = 0.15, 0.3  # of the picture's width
 _FACE_VIEW, _FACE_WIDTH, _EYE_LINE = (160, 128), 104, 0.45
@@ -60,6 +62,8 @@ class Search:
         for eye in self._found:
             chance = self._chance(eye)
             eye.score = min(chance, self._chance_if_turned(eye)) if _PLAUSIBLE < chance < _BEYOND_DOUBT else chance
+            if eye.score >= threshold and max(eye.left, 1 - eye.left) < _KNOWN_SIDE:
+                eye.left = _pool(eye.left, self._side_from_afar(eye), 0.5)
             if eye.open < 0.5:
                 _lower_eyeball(eye.points)
         return suppress(eye for eye in self._found if eye.score >= threshold)
@@ -84,6 +88,13 @@ class Search:
         if is_better(math.pi):  # a blurred close-up can look so when it is upright
             return 0.5 if self._fills_picture(eye) else 0.0
         return 1.0
+
+    def _side_from_afar(self, eye: Sighting) -> float:
+        """That it is a left eye, by a look that takes in more of the nose and brow, plain and mirrored."""
+        centre = np.tile(eye.centre, 2)
+        wide = replace(eye, box=centre + _AFAR * (eye.box - centre))
+        plain, mirrored = (passes.zoom(self._network, self._picture, wide, flip).left for flip in (False, True))
+        return _pool(plain, mirrored, 0.5)
 
     def _fills_picture(self, eye: Sighting) -> bool:
         return eye.width > _FILLING * self._picture.shape[1]
