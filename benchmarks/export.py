@@ -16,7 +16,6 @@ from meleye import EyeDetector, datasets, export, models, weights
 from meleye.core import grid
 from meleye.evaluation import evaluate_eyes
 from meleye.inference.runtime import Network
-from meleye.io.images import read_image
 
 FILES = {"LiteRT": "eyes.tflite", "LiteRT int8": "int8.tflite", "ONNX": "eyes.onnx", "OpenVINO": "eyes.xml"}
 _CEILINGS = ("extra", "error", "centre", "pupil_size", "iris_size")
@@ -43,22 +42,20 @@ def formats(paths: dict[str, Path]) -> str:
     return f"{table}\n\nMedian processor time of `{weights.EYES.stem}` on one core of an {doc_tables.processor()}."
 
 
-def accuracy(float_file: Path, int8_file: Path, data: Path) -> str:
-    """Each figure of the `first` targets, for the two files. A miss is in bold."""
-    detectors = EyeDetector(float_file), EyeDetector(int8_file)
-    rows, met = [], [0, 0]
+def accuracy(int8_file: Path, data: Path) -> str:
+    """Each figure of the `first` targets. A miss is in bold."""
+    detector = EyeDetector(int8_file)
+    rows, met = [], 0
     for name, targets in json.loads((data / "targets.json").read_text())["first"].items():
         images = datasets.load(data / "corpus" / "eyes" / "val" / name)
-        found = [[detector(picture) for detector in detectors] for picture in (read_image(i.path) for i in images)]
-        scores = [evaluate_eyes(images, results).scores() for results in zip(*found, strict=True)]
+        scores = evaluate_eyes(images, [detector(image.path) for image in images]).scores()
         for column, target in targets.items():
-            figures = [round(one[column], 1) for one in scores]
-            hits = [figure <= target if column in _CEILINGS else figure >= target for figure in figures]
-            met = [count + hit for count, hit in zip(met, hits, strict=True)]
-            cells = [f"{figure}" if hit else f"**{figure}**" for figure, hit in zip(figures, hits, strict=True)]
-            rows.append([f"`{name}`", column, f"{target}", *cells])
-    table = doc_tables.markdown(["set", "figure", "target", "float", "int8"], rows)
-    return f"Of these {len(rows)} targets, the float file meets {met[0]} and the int8 file {met[1]}.\n\n{table}"
+            figure = round(scores[column], 1)
+            hit = figure <= target if column in _CEILINGS else figure >= target
+            met += hit
+            rows.append([f"`{name}`", column, f"{target}", f"{figure}" if hit else f"**{figure}**"])
+    table = doc_tables.markdown(["set", "figure", "target", "int8"], rows)
+    return f"The int8 file meets {met} of the {len(rows)} `first` targets.\n\n{table}"
 
 
 def main() -> None:
@@ -72,7 +69,7 @@ def main() -> None:
         for name, path in paths.items():
             agreement = export.save(model, path, calibrate=data / "corpus/eyes/train" if "int8" in name else None)
             print(f"{name} differs from Keras by {agreement.error:.2g}", file=sys.stderr)
-        tables = {"formats": formats(paths), "int8": accuracy(paths["LiteRT"], paths["LiteRT int8"], data)}
+        tables = {"formats": formats(paths), "int8": accuracy(paths["LiteRT int8"], data)}
     for name, table in tables.items():
         doc_tables.put("deployment.md", name, table)
         print(table)
