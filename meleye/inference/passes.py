@@ -25,11 +25,12 @@ def scan(network: EyeNetwork, pixels: np.ndarray, view: View, threshold: float) 
         firing = np.flatnonzero(confidence >= logit(threshold))
         if len(firing) > _MOST_CELLS:
             firing = np.argsort(-confidence)[:_MOST_CELLS]
-        cells += [(confidence[cell], head, *divmod(cell, head.shape[1]), stride) for cell in firing.tolist()]
+        cells += [(confidence[cell], head, cell, stride) for cell in firing.tolist()]
     found: list[Sighting] = []
     taken: list[tuple[complex, float]] = []  # the centre and width of each, in the view
     # Several cells fire on one eye. Their boxes tell so, for a small part of the time that decoding takes.
-    for _, head, row, column, stride in sorted(cells, key=lambda cell: -cell[0]):
+    for _, head, cell, stride in sorted(cells, key=lambda entry: -entry[0]):
+        row, column = divmod(cell, head.shape[1])
         dx, dy, log_width = head[row, column, :3].tolist()
         centre, width = stride * complex(column + sigmoid(dx), row + sigmoid(dy)), math.exp(min(log_width, 12))
         if all(abs(centre - other) >= CLOSEST * max(width, span) for other, span in taken):
