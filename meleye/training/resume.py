@@ -60,9 +60,7 @@ def fit_resumably(
 
 def save_without_optimiser(model: keras.Model, path: Path) -> None:
     """A weights file to ship. The optimiser's state would triple its size."""
-    bare = keras.models.clone_model(model)
-    bare.set_weights(model.get_weights())
-    _save_whole(bare, path)
+    _save_whole(keras.Model(model.input, model.output), path)  # `clone_model` would compile its copy too
 
 
 def _save_whole(model: keras.Model, path: Path) -> None:
