@@ -33,7 +33,7 @@ class Recipe(NamedTuple):
 
 RECIPES = {
     "face_sandglass": Recipe(build_face_sandglass, FaceQualityLoss, 22_000, 5e-3, 11),
-    "face_yolo": Recipe(build_face_yolo, FaceYoloLoss, 3_000, 3e-3, 20),
+    "face_yolo": Recipe(build_face_yolo, FaceYoloLoss, 22_000, 3e-3, 20),
 }
 _SCENES, _PORTRAITS, _EMPTY = 0.82, 0.14, 0.04  # shares of the draws
 _STEPS_PER_EPOCH = 500
