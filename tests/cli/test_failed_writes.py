@@ -59,7 +59,7 @@ def test_a_full_disk_is_explained_and_a_kill_leaves_only_a_hidden_draft(
     arguments = [sys.executable, "-B", "-c", FULL_THEN_KILLED, command, inputs / source, option, output]
     done = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True)
     assert "status 1 left []" in done.stdout
-    (message,) = (line for line in (done.stdout + done.stderr).splitlines() if "cannot be written" in line)
+    (message,) = (line for line in done.stderr.splitlines() if "cannot be written" in line)
     assert output in message
     assert REMEDY in message
     assert "Traceback" not in done.stderr
