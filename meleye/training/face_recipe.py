@@ -32,7 +32,7 @@ class Recipe(NamedTuple):
 
 
 RECIPES = {
-    "face_sandglass": Recipe(build_face_sandglass, FaceQualityLoss, 22_000, 5e-3, 11),
+    "face_sandglass": Recipe(build_face_sandglass, FaceQualityLoss, 60_000, 5e-3, 11),
     "face_yolo": Recipe(build_face_yolo, FaceYoloLoss, 22_000, 3e-3, 20),
 }
 _SCENES, _PORTRAITS, _EMPTY = 0.82, 0.14, 0.04  # shares of the draws
