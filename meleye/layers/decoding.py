@@ -11,6 +11,7 @@ from meleye.core.errors import InputError
 from meleye.core.grid import Predicted
 
 _LANDMARK_GAIN = 0.1
+_INT8_BOX_GAIN = 4
 
 
 @keras.saving.register_keras_serializable("meleye")
@@ -31,13 +32,21 @@ class AnchorDecoder(keras.layers.Layer):
     def parts(self, branches: list[Any]) -> list[Any]:
         """The result's columns in groups of like range, which an int8 file keeps as separate outputs."""
         box, points = branches
-        reach = np.tile(self.anchor, landmarks.COUNT).astype(np.float32)
-        if self.landmark_coding == "sigmoid":
-            return [box + _size_shift(self.anchor), ops.tanh(points / 2) * reach]  # 2σ - 1
-        return [box + _size_shift(self.anchor), points * (reach * _LANDMARK_GAIN)]
+        # One convolution gives boxes and logits, on one int8 scale. A gain, which the converter folds into its
+        # kernel, keeps the logits' wide range from rounding sizes to a fifth.
+        gained = box * np.repeat(np.float32([_INT8_BOX_GAIN, 1]), [4, box.shape[-1] - 4])
+        coded = gained[..., :4] * (1 / _INT8_BOX_GAIN) + _size_shift(self.anchor)[:4]
+        return [coded, gained[..., 4:], self._pixels(points)]
 
     def call(self, branches: list[Any]) -> Any:
-        return ops.concatenate(self.parts(branches), axis=-1)
+        box, points = branches
+        return ops.concatenate([box + _size_shift(self.anchor), self._pixels(points)], axis=-1)
+
+    def _pixels(self, points: Any) -> Any:
+        reach = np.tile(self.anchor, landmarks.COUNT).astype(np.float32)
+        if self.landmark_coding == "sigmoid":
+            return ops.tanh(points / 2) * reach  # 2σ - 1
+        return points * (reach * _LANDMARK_GAIN)
 
     def compute_output_shape(self, input_shape: list[tuple]) -> tuple:
         return *input_shape[0][:-1], Predicted.COLUMNS

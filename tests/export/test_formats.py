@@ -77,6 +77,13 @@ def test_int8_is_small_all_integer_and_close(exported, portrait):
         assert np.hypot(*(eye.landmarks - true.landmarks).T).mean() < 0.02 * (true.box[2] - true.box[0])
 
 
+def test_int8_steps_in_a_box_size_are_under_a_tenth(exported):
+    outputs = Interpreter(str(exported("int8.tflite"))).get_output_details()
+    steps = [output["quantization"][0] for output in outputs if output["shape"][-1] == 4]
+    assert len(steps) == 2
+    assert max(steps) < 0.1  # sizes are logarithms
+
+
 def test_int8_keeps_the_high_scores_of_rare_faces(portrait):
     model = models.build("face_sandglass", weights="pretrained")
     face = standardise(cv2.resize(portrait, (128, 96)))
