@@ -36,6 +36,9 @@ RECIPES = {
     "face_yolo": Recipe(build_face_yolo, FaceYoloLoss, 22_000, 3e-3, 20),
 }
 _SCENES, _PORTRAITS, _EMPTY = 0.82, 0.14, 0.04  # shares of the draws
+# A short second stage adds close-ups of one eye, which would otherwise pass for faces.
+_CLOSE_UP_SETS, _CLOSE_UP_SHARE = ("nir_meye", "nir_itmo", "nir_mrl", "rendered"), 0.06
+_SECOND_STEPS, _SECOND_RATE = 4_000, 0.04  # the rate as a share of the first stage's
 _STEPS_PER_EPOCH = 500
 
 
@@ -56,25 +59,43 @@ def load_faces(corpus: Path) -> tuple[list[LabelledImage], list[float]]:
     return images, weights
 
 
+def with_close_ups(
+    corpus: Path, images: list[LabelledImage], weights: list[float]
+) -> tuple[list[LabelledImage], list[float]]:
+    """`images` and `weights`, with pictures of one eye as pictures without a face."""
+    for name in _CLOSE_UP_SETS:
+        paths = find_images([corpus / "eyes" / "train" / name])
+        images = images + [LabelledImage(Path(path)) for path in paths]
+        weights = weights + [_CLOSE_UP_SHARE / len(_CLOSE_UP_SETS) / len(paths)] * len(paths)
+    return images, weights
+
+
 def train(name: str, corpus: Path, out: Path, steps: int | None = None, seed: int = 0) -> None:
     """Train, or go on training, the model `name`, and leave its `.weights.h5` and `.tflite` in `out`."""
-    recipe = RECIPES[name]
-    steps = steps or recipe.steps
-    epoch = math.gcd(steps, _STEPS_PER_EPOCH)
-    images, weights = load_faces(corpus)
+    first = RECIPES[name]._replace(steps=steps or RECIPES[name].steps)
+    second = first._replace(steps=min(first.steps, _SECOND_STEPS), learning_rate=_SECOND_RATE * first.learning_rate)
+    faces = load_faces(corpus)
     keras.utils.set_random_seed(seed)
-    model, loss = recipe.build(), recipe.loss()
-    optimizer = cosine_adam(steps, recipe.learning_rate, 1e-5, weight_decay=0.05)
+    model = first.build()
+    _fit(model, first, *faces, seed, out / name)
+    _fit(model, second, *with_close_ups(corpus, *faces), seed + 1, out / f"{name}_close_ups")
+    save_without_optimiser(model, out / f"{name}.weights.h5")
+    with writing(out / f"{name}.tflite") as partial:
+        partial.write_bytes(to_litert(model))
+
+
+def _fit(
+    model: keras.Model, recipe: Recipe, images: list[LabelledImage], weights: list[float], seed: int, folder: Path
+) -> None:
+    epoch, loss = math.gcd(recipe.steps, _STEPS_PER_EPOCH), recipe.loss()
+    optimizer = cosine_adam(recipe.steps, recipe.learning_rate, 1e-5, weight_decay=0.05)
     model.compile(optimizer, loss, metrics=loss.metrics(), jit_compile=False)
 
     def batches_from(step: int) -> object:
         smallest = recipe.smallest_face
         return face_pipeline(images, steps=epoch, seed=seed, first_step=step, smallest_face=smallest, weights=weights)
 
-    fit_resumably(model, batches_from, steps, epoch, out / name)
-    save_without_optimiser(model, out / f"{name}.weights.h5")
-    with writing(out / f"{name}.tflite") as partial:
-        partial.write_bytes(to_litert(model))
+    fit_resumably(model, batches_from, recipe.steps, epoch, folder)
 
 
 def main() -> None:
@@ -82,7 +103,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path, help="the folder that holds faces/ and eyes/")
     parser.add_argument("--out", type=Path, required=True, help="for checkpoints, logs and the finished files")
     parser.add_argument("--model", choices=RECIPES, help="only this one (default: both)")
-    parser.add_argument("--steps", type=int, help="of the schedule (default: that of the shipped weights)")
+    parser.add_argument("--steps", type=int, help="of the first stage (default: that of the shipped weights)")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     for name in [args.model] if args.model else RECIPES:
