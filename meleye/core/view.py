@@ -117,10 +117,8 @@ def standardise(pixels: np.ndarray, inside: np.ndarray | None = None) -> np.ndar
     """`pixels` from 0 to 255 as float32 with mean 0 and deviation 1 over the part inside the picture."""
     means, deviations = (row.ravel().tolist() for row in cv2.meanStdDev(pixels, mask=inside))
     gain = 1 / (sum(deviations) / len(deviations) + _DEVIATION_FLOOR)
-    result = pixels.astype(np.float32)
-    result -= sum(means) / len(means)
-    result *= gain
-    return result
+    shift = -gain * sum(means) / len(means)
+    return cv2.addWeighted(pixels, gain, pixels, 0, shift, dtype=cv2.CV_32F).reshape(pixels.shape)  # in one pass
 
 
 def _shrink(part: np.ndarray, scale: float) -> tuple[np.ndarray, tuple[int, int], int]:
