@@ -34,7 +34,7 @@ class AnchorDecoder(keras.layers.Layer):
         box, points = branches
         # One convolution gives boxes and logits, on one int8 scale. A gain, which the converter folds into its
         # kernel, keeps the logits' wide range from rounding sizes to a fifth.
-        gained = box * np.repeat(np.float32([_INT8_BOX_GAIN, 1]), [4, box.shape[-1] - 4])
+        gained = box * np.repeat(np.array([_INT8_BOX_GAIN, 1], np.float32), [4, box.shape[-1] - 4])
         coded = gained[..., :4] * (1 / _INT8_BOX_GAIN) + _size_shift(self.anchor)[:4]
         return [coded, gained[..., 4:], self._pixels(points)]
 
