@@ -23,7 +23,7 @@ _FLATTEST = 0.5  # a stretch that makes one axis three times the other
 _SHIFTS = [complex(x, y) for x in range(-6, 7, 2) for y in range(-6, 7, 2) if math.hypot(x, y) < 6.5]
 _MOVES = np.array([(shift, stretch) for shift in _SHIFTS for stretch in (0, 2, 2j, -2, -2j)])
 _MOVE_REACH = 9
-_BARE, _CLAIMED = 1, 2
+BARE, _CLAIMED = 1, 2
 
 
 def _move_weights() -> np.ndarray:
@@ -76,7 +76,7 @@ class Patch(NamedTuple):
     """A part of a picture, from which every `step`-th pixel was taken."""
 
     levels: np.ndarray  # (h, w) float32
-    opening: np.ndarray  # (h, w) uint8: `_BARE` between the lids, `_CLAIMED` on a rim that is known, else 0
+    opening: np.ndarray  # (h, w) uint8: `BARE` between the lids, `_CLAIMED` on a rim that is known, else 0
     origin: complex  # the place of its first pixel's centre
     step: int
 
@@ -105,7 +105,7 @@ def search_ring(
     """
     radii = np.arange(limits[0] - _MOVE_REACH * step, limits[1] + _MOVE_REACH * step, step)
     levels, opening = patch.sample(start.centre + np.outer(start.spokes(_SEARCH_RAYS), radii.clip(0) / start.radius))
-    slope = cv2.Sobel(cv2.GaussianBlur(levels, (5, 1), 1), -1, 1, 0, ksize=1, scale=sign) * (opening == _BARE)
+    slope = cv2.Sobel(cv2.GaussianBlur(levels, (5, 1), 1), -1, 1, 0, ksize=1, scale=sign) * (opening == BARE)
     # The root lets a faint edge all around outvote a strong one, such as a lid's, on a few rays.
     votes = slope / np.sqrt(np.abs(slope) + 1e-3)
     radii = radii[_MOVE_REACH:-_MOVE_REACH]
@@ -135,7 +135,7 @@ def fit_ring(
         peaks *= opening != _CLAIMED  # a wide pupil's strong edge would draw the iris's rim to it
         strength = peaks.sum(1) + 1e-12
         offsets = peaks @ _ACROSS / strength
-        seen = (opening[:, _ON - 2] & opening[:, _ON + 3]) == _BARE
+        seen = (opening[:, _ON - 2] & opening[:, _ON + 3]) == BARE
         if np.count_nonzero(seen) < 8:
             return None
         strength = np.sqrt(np.sqrt(strength))

@@ -18,6 +18,7 @@ _SMALLEST_SNAPPED = 22  # an iris's diameter in pixels
 _WIDEST_PUPIL = 0.85  # of its iris. No pupil opens so far, so the "iris" is then the pupil's own rim again.
 # As shares of the skin's brightness: the white of an eye behind dark glasses, and its least lead over the iris.
 _DARK_GLASSES, _LEAST_CONTRAST = 0.3, 0.05
+_FAINTEST_PUPIL = 0.05  # how much darker than its iris, as a share of the white's brightness
 
 
 def measure(picture: np.ndarray, points: np.ndarray, side: str, is_open: bool) -> tuple[np.ndarray, Measurements]:
@@ -69,7 +70,7 @@ def _measure_rims(
     if pupil:
         points[schema.PUPIL_CENTRE], points[schema.PUPIL_RIM] = pupil.centre, rim_landmarks(pupil, roll)
     iris = iris or rough
-    if not pupil and not shades.grey and shades.iris - shades.pupil < _LEAST_CONTRAST * shades.sclera:
+    if not pupil and not shades.grey and shades.iris - shades.pupil < _FAINTEST_PUPIL * shades.sclera:
         # In a dark iris the network has little to go on, so its points meet the usual pupil halfway.
         usual = points[schema.PUPIL_CENTRE] + USUAL_PUPIL * (points[schema.IRIS_RIM] - iris.centre)
         points[schema.PUPIL_RIM] = (points[schema.PUPIL_RIM] + usual) / 2

@@ -5,7 +5,7 @@ import numpy as np
 
 from meleye.core import landmarks as schema
 from meleye.core.measurements import Ellipse
-from meleye.geometry.edges import Edge, Patch, Ring, fit_ring, search_ring
+from meleye.geometry.edges import BARE, Edge, Patch, Ring, fit_ring, search_ring
 
 _PATCH_RADIUS = 40  # an iris is thinned to between this radius and twice that, so the cost has a ceiling
 _PATCH_REACH = 1.8  # in iris radii
@@ -114,13 +114,13 @@ def _cut_patch(picture: np.ndarray, outline: np.ndarray, iris: Ring) -> Patch | 
         return None
     levels = cv2.GaussianBlur(_without_glints(red, iris.radius / step).astype(np.float32), (3, 3), 0.6)
     opening = np.zeros(red.shape, np.uint8)
-    cv2.fillPoly(opening, [np.rint((outline - (left + 0.5, top + 0.5)) / step).astype(np.int32)], 1)
+    cv2.fillPoly(opening, [np.rint((outline - (left + 0.5, top + 0.5)) / step).astype(np.int32)], BARE)
     return Patch(levels, opening, complex(left + 0.5, top + 0.5), step)
 
 
 def _without_glints(grey: np.ndarray, iris_radius: float) -> np.ndarray:
     """(h, w) uint8 `grey` with small bright spots painted over in the shade around them."""
-    # An opening by an octagon. A square's corners would eat into a pale iris, and a disc takes four times as long.
+    # An opening by an octagon. A square's corners would eat into a pale iris, and a disc is slow.
     reach = int(0.15 * iris_radius + 1.5)
     slant = round(0.55 * reach)
     square = np.ones((2 * (reach - slant) + 1,) * 2, np.uint8)

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from meleye.core.measurements import Ellipse
+from meleye.geometry.rims import USUAL_PUPIL
 
 _DIRECTIONS = np.radians([210, 172, 135, 90, 45, 8, -30])  # from the eye's axis, with y down
 _RADII = np.linspace(0, 1.48, 38)  # in iris radii
@@ -36,7 +37,8 @@ def _circle_fit(belief: np.ndarray) -> np.ndarray:
 
 
 _SLOPE = _slope_filter()
-_NEAR_PUPIL, _NEAR_IRIS = np.abs(_RADII - 0.42) < 0.29, np.exp(-0.5 * ((_RADII - 1) / 0.13) ** 2) * (_RADII > 0.74)
+_NEAR_PUPIL = np.abs(_RADII - USUAL_PUPIL) < 0.29
+_NEAR_IRIS = np.exp(-0.5 * ((_RADII - 1) / 0.13) ** 2) * (_RADII > 0.74)
 _MOMENTS = np.column_stack([_NEAR_PUPIL, _NEAR_IRIS, _NEAR_PUPIL * _RADII, _NEAR_IRIS * _RADII])
 _IRIS_FITS = _circle_fit(np.array([0, 1, 0.5, 0, 0.5, 1, 0]))[None]
 # Each leaves out one direction, in which a glint may lie on the rim.

@@ -91,8 +91,7 @@ class Search:
 
     def _side_from_afar(self, eye: Sighting) -> float:
         """That it is a left eye, by a look that takes in more of the nose and brow, plain and mirrored."""
-        centre = np.tile(eye.centre, 2)
-        wide = replace(eye, box=centre + _AFAR * (eye.box - centre))
+        wide = replace(eye, box=boxes.around(boxes.centres(eye.box), _AFAR * boxes.sizes(eye.box)))
         plain, mirrored = (passes.zoom(self._network, self._picture, wide, flip).left for flip in (False, True))
         return _pool(plain, mirrored, 0.5)
 

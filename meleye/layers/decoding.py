@@ -39,7 +39,7 @@ class AnchorDecoder(keras.layers.Layer):
         return [coded, gained[..., 4:], self._pixels(points)]
 
     def call(self, branches: list[Any]) -> Any:
-        box, points = branches
+        box, points = branches  # not joined from `parts`, whose gain and slices a float file has no use for
         return ops.concatenate([box + _size_shift(self.anchor), self._pixels(points)], axis=-1)
 
     def _pixels(self, points: Any) -> Any:
