@@ -1,12 +1,12 @@
 """The `meleye` command. Each subcommand is a module with `add_arguments(parser)` and `run(args) -> exit status`."""
 
 import argparse
-import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from meleye import __version__
+from meleye.cli.quiet import quiet_frameworks
 from meleye.core.errors import InputError
 
 COMMANDS = {
@@ -27,8 +27,11 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line. Exit status: 0 done, 1 some input could not be used, 2 wrong usage, 130 interrupted."""
-    argv = list(sys.argv[1:] if argv is None else argv)
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    with quiet_frameworks():
+        return _run(list(sys.argv[1:] if argv is None else argv))
+
+
+def _run(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="meleye", description="Finds eyes in any picture. Start with: meleye demo")
     parser.add_argument("--version", action="version", version=f"meleye {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

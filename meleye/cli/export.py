@@ -1,6 +1,7 @@
 """`meleye export`."""
 
 import argparse
+import warnings
 from pathlib import Path
 
 from meleye import weights
@@ -40,7 +41,8 @@ def run(args: argparse.Namespace) -> int:
 
     named = args.model in models.list_models()
     model = models.build(args.model, weights="pretrained") if named else models.load_model(args.model)
-    agreement = export.save(model, args.out, args.format, args.calibrate, args.overwrite)
+    with warnings.catch_warnings(action="ignore"):  # the converters warn of their own internals
+        agreement = export.save(model, args.out, args.format, args.calibrate, args.overwrite)
     size = sum(file.stat().st_size for file in _files(args.out))
     stdout.show(
         f"{args.out}: {model.name}, {size / 1000:,.0f} KB. Run against Keras at {len(agreement.sizes)} input "

@@ -1,14 +1,48 @@
-"""TensorFlow, for the commands that need it."""
+"""Keeping the frameworks' banners off standard error. They come from C++, so no Python setting stops them.
+
+This changes the whole process, which is why only the command line does it.
+"""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stderr
 
 from meleye.core.errors import InputError
-from meleye.core.quiet import without_banners
+
+_STDERR = 2
+
+
+@contextmanager
+def quiet_frameworks() -> Iterator[None]:
+    """Inside the block, only what Python prints reaches standard error. `TF_CPP_MIN_LOG_LEVEL=0` shows the rest."""
+    with ExitStack() as stack:
+        if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "3":
+            terminal = stack.enter_context(_muted())
+            if sys.stderr is sys.__stderr__:
+                stream = os.fdopen(os.dup(terminal), "w", 1, sys.stderr.encoding, "backslashreplace")
+                stack.enter_context(redirect_stderr(stream))
+        yield
 
 
 def import_tensorflow_quietly() -> None:
-    with without_banners():
+    with _muted():
         try:
             import tensorflow as tf
         except ModuleNotFoundError as error:  # an install for inference alone
             raise InputError("This command needs TensorFlow. Install it with: pip install tensorflow") from error
         tf.config.list_physical_devices()  # looking for a GPU has a banner of its own
     tf.get_logger().setLevel("ERROR")
+
+
+@contextmanager
+def _muted() -> Iterator[int]:
+    """Discards what is written to standard error's descriptor, and yields another that leads where it led."""
+    original = os.dup(_STDERR)
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), _STDERR)
+    try:
+        yield original
+    finally:
+        os.dup2(original, _STDERR)
+        os.close(original)

@@ -1,7 +1,6 @@
 """Full-integer LiteRT files."""
 
 import itertools
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +12,6 @@ from ai_edge_litert.interpreter import Interpreter
 from ai_edge_litert.tools import flatbuffer_utils
 from tensorflow.lite.python.convert import mlir_quantize
 
-from meleye.core.quiet import without_banners
 from meleye.export.heads import level_names
 from meleye.export.litert import converted, labelled
 from meleye.layers import ConvNorm
@@ -34,11 +32,10 @@ def to_int8(model: keras.Model, inputs: Sequence[np.ndarray]) -> bytes:
     content = _float_parts(_with_integer_activations(model))
     file = flatbuffer_utils.convert_bytearray_to_object(content)
     graph = file.subgraphs[0]
-    with without_banners(), warnings.catch_warnings(action="ignore"):
-        for index, (low, high) in _ranges(content, file, inputs).items():
-            graph.tensors[index].quantization = schema.QuantizationParametersT(min=[min(low, 0)], max=[max(high, 1e-3)])
-        calibrated = bytes(flatbuffer_utils.convert_object_to_bytearray(file))
-        content = mlir_quantize(calibrated, fully_quantize=True, input_data_type=tf.int8, output_data_type=tf.int8)
+    for index, (low, high) in _ranges(content, file, inputs).items():
+        graph.tensors[index].quantization = schema.QuantizationParametersT(min=[min(low, 0)], max=[max(high, 1e-3)])
+    calibrated = bytes(flatbuffer_utils.convert_object_to_bytearray(file))
+    content = mlir_quantize(calibrated, fully_quantize=True, input_data_type=tf.int8, output_data_type=tf.int8)
     levels = level_names(model)
     names = [f"{level}_{part}" for level in levels for part in range(len(graph.outputs) // len(levels))]
     return labelled(content, model, names)

@@ -1,6 +1,5 @@
 """LiteRT files, with built-in operators only. The ONNX and OpenVINO files are made from these."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,7 +8,6 @@ import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.tools import flatbuffer_utils
 
-from meleye.core.quiet import without_banners
 from meleye.export.heads import DESCRIPTION_KEY, cut_at_grid, describe, frozen, level_names
 
 
@@ -22,9 +20,8 @@ def to_litert(model: keras.Model) -> bytes:
 
 def converted(outputs: Callable[[Any], Any], channels: int) -> bytes:
     """The float file of `outputs`, a function of one picture."""
-    with without_banners(), warnings.catch_warnings(action="ignore"):
-        graph = frozen(outputs, channels)
-        return tf.lite.TFLiteConverter.from_concrete_functions([graph], graph).convert()
+    graph = frozen(outputs, channels)
+    return tf.lite.TFLiteConverter.from_concrete_functions([graph], graph).convert()
 
 
 def labelled(content: bytes, model: keras.Model, outputs: Sequence[str]) -> bytes:

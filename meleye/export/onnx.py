@@ -1,21 +1,18 @@
 """ONNX files. Mish stays a sigmoid and a few products, since ONNX Runtime's own is ten times slower."""
 
-import warnings
 from pathlib import Path
 
 import keras
 
-from meleye.core.quiet import without_banners
 from meleye.export.heads import DESCRIPTION_KEY, describe
-from meleye.inference.engines import import_extra
+from meleye.inference.extras import import_extra
 
 _OPSET = 17
 
 
 def write_onnx(model: keras.Model, litert: Path, path: Path) -> None:
     """`litert` is the model's float file, in which normalisation is folded into the kernels already."""
-    with without_banners(), warnings.catch_warnings(action="ignore"):
-        file, _ = import_extra("tf2onnx", "onnx").convert.from_tflite(str(litert), opset=_OPSET)
+    file, _ = import_extra("tf2onnx", "onnx").convert.from_tflite(str(litert), opset=_OPSET)
     file.graph.name, file.graph.doc_string = model.name, ""  # the converter writes the temporary file's path there
     file.metadata_props.add(key=DESCRIPTION_KEY, value=describe(model))
     path.write_bytes(file.SerializeToString())

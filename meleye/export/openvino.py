@@ -5,7 +5,7 @@ from pathlib import Path
 import keras
 
 from meleye.export.heads import DESCRIPTION_KEY, describe
-from meleye.inference.engines import import_openvino
+from meleye.inference.extras import import_openvino
 
 
 def write_openvino(model: keras.Model, litert: Path, path: Path) -> None:

@@ -1,19 +1,15 @@
 """The runtimes that run exported files. Each is started once in a thread, and uses one core."""
 
-import os
-import sys
 from collections.abc import Callable
 from functools import lru_cache
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import cv2
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
-from meleye.core.errors import InputError
+from meleye.inference.extras import import_onnxruntime, import_openvino
 
 # From (height, width, 3) float32 to each level's (rows, columns, values), finest first.
 Engine = Callable[[np.ndarray], list[np.ndarray]]
@@ -29,9 +25,7 @@ def start_litert(content: bytes) -> Engine:
 
 
 def start_onnx(content: bytes) -> Engine:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, as the library loads
-    runtime = import_extra("onnxruntime", "onnx")
-    runtime.disable_telemetry_events()
+    runtime = import_onnxruntime()
     options = runtime.SessionOptions()
     options.intra_op_num_threads = 1
     session = runtime.InferenceSession(content, options, ["CPUExecutionProvider"])
@@ -65,26 +59,6 @@ def as_batch(pixels: np.ndarray, channels: int) -> np.ndarray:
 
 def is_saved_model(path: Path) -> bool:
     return (path / "saved_model.pb").is_file()
-
-
-def import_extra(module: str, extra: str) -> ModuleType:
-    """A library that a plain install leaves out."""
-    try:
-        return import_module(module)
-    except ImportError as error:
-        raise InputError(f"This format needs {module}. Install it with: pip install 'meleye[{extra}]'") from error
-
-
-def import_openvino() -> ModuleType:
-    """OpenVINO's runtime without its converter, which reports to its maker as soon as it is imported."""
-    converter = "openvino.tools.ovc"
-    if converter in sys.modules:
-        return import_module("openvino")
-    sys.modules[converter] = None  # type: ignore[assignment]  # its import fails, and the package goes on without it
-    try:
-        return import_extra("openvino", "openvino")
-    finally:
-        sys.modules.pop(converter, None)
 
 
 def _litert_at(content: bytes, size: tuple[int, int]) -> Engine:

@@ -12,7 +12,6 @@ import numpy as np
 
 from meleye import weights
 from meleye.core.errors import InputError
-from meleye.core.quiet import without_banners
 from meleye.inference import engines
 
 _PROBE = (128, 128, 3)
@@ -30,14 +29,13 @@ class Network:
     def __init__(self, model: Any) -> None:
         self.name = os.fspath(model) if isinstance(model, str | os.PathLike) else "The model"
         self._threads = threading.local()
-        with without_banners():  # each runtime has one, once in a process
-            self._start = _starter(model)
-            try:
-                levels = self._engine()(np.zeros(_PROBE, np.float32))
-            except InputError:
-                raise
-            except Exception as error:  # each runtime refuses a file in its own way
-                raise InputError(f"{self.name} is not a meleye model. {_REMEDY}") from error
+        self._start = _starter(model)
+        try:
+            levels = self._engine()(np.zeros(_PROBE, np.float32))
+        except InputError:
+            raise
+        except Exception as error:  # each runtime refuses a file in its own way
+            raise InputError(f"{self.name} is not a meleye model. {_REMEDY}") from error
         if not levels or any(level.ndim != 3 for level in levels):
             raise InputError(f"{self.name} is not a meleye model. {_REMEDY}")
         self.columns = [level.shape[-1] for level in levels]
@@ -56,8 +54,6 @@ class Network:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _threads=threading.local())
-        with without_banners():  # this may be a new process
-            self._engine()(np.zeros(_PROBE, np.float32))
 
 
 def _starter(model: Any) -> Callable[[], engines.Engine]:

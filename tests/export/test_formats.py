@@ -1,4 +1,5 @@
 import json
+import os
 import pickle
 import subprocess
 import sys
@@ -107,14 +108,16 @@ def test_onnx_runs_in_opencv_at_both_sizes_without_the_slow_mish(exported):
 
 
 @pytest.mark.parametrize("name", ["eyes.onnx", "eyes.xml"])
-def test_other_runtimes_load_quietly_with_no_tensorflow_and_no_telemetry(exported, name):
+def test_other_runtimes_load_with_no_tensorflow_no_telemetry_and_the_environment_unchanged(exported, name, tmp_path):
     code = (
-        "import meleye, os, sys; meleye.EyeDetector(sys.argv[1]); "
-        "print([m for m in sys.modules if m == 'tensorflow' or 'telemetry' in m or '.ovc' in m], "
-        "'onnxruntime' not in sys.modules or os.environ['ORT_DISABLE_TELEMETRY'] == '1')"
+        "import cv2, meleye, os, sys; before = dict(os.environ); meleye.EyeDetector(sys.argv[1]); "
+        "print([m for m in sys.modules if m == 'tensorflow' or 'telemetry' in m or '.ovc' in m], os.environ == before,"
+        "'openvino' not in sys.modules or callable(sys.modules['openvino'].convert_model))"
     )
-    result = subprocess.run([sys.executable, "-c", code, exported(name)], capture_output=True, text=True, check=True)
-    assert (result.stdout, result.stderr) == ("[] True\n", "")
+    command, home = [sys.executable, "-c", code, exported(name)], {"HOME": str(tmp_path)}
+    result = subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | home)
+    assert (result.stdout, result.stderr) == ("[] True True\n", "")
+    assert not list(tmp_path.iterdir())  # where either would keep the identifier that it reports
 
 
 def test_a_grey_model_without_landmarks_exports_as_int8(calibration, tmp_path):
