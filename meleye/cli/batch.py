@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from meleye.cli import options, stdout
 from meleye.core.errors import InputError
-from meleye.io.files import check_free
+from meleye.io.files import check_free, relative_paths
 from meleye.io.images import IMAGE_SUFFIXES, read_image, write_image
 
 Task = tuple[str, Path | None]  # a picture's path as given, and where its output goes
@@ -90,11 +90,10 @@ def _output_paths(paths: Sequence[str], folder: Path, overwrite: bool) -> list[P
     if not folder.is_dir() and (folder.exists() or folder.suffix.lower() in IMAGE_SUFFIXES):
         raise InputError(f"{folder} is a file's name. Give a folder for the outputs.")
     sources = [Path(os.path.abspath(path)) for path in paths]
-    root = os.path.commonpath([source.parent for source in sources])
     inputs = {source.resolve() for source in sources}
     outputs: dict[str, Path] = {}  # by a name without case, as some file systems compare them
-    for source in sources:
-        output, copy = folder / source.relative_to(root).with_suffix(".png"), 1
+    for source in relative_paths(sources):
+        output, copy = folder / source.with_suffix(".png"), 1
         while str(output).casefold() in outputs:
             copy += 1
             output = output.with_stem(f"{source.stem}-{copy}")

@@ -15,7 +15,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageOps
 
 from meleye.core.errors import InputError
-from meleye.io.files import writing
+from meleye.io.files import files_under, writing
 
 Source = str | os.PathLike | np.ndarray | Image.Image
 
@@ -75,19 +75,20 @@ def write_image(path: Path, picture: np.ndarray) -> None:
 
 
 def find_images(paths: Iterable[str | os.PathLike]) -> list[str]:
-    """Each file as it was given, and the pictures under each folder in order of name, hidden ones aside."""
-    found = []
-    for path in (os.fspath(path) for path in paths):
-        if not os.path.isdir(path):
-            found.append(path)
-        for folder, subfolders, names in os.walk(path):
-            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-            found += [os.path.join(folder, name) for name in sorted(names) if _is_picture(name)]
+    """Each file as it was given, and the pictures under each folder in order of name, hidden ones aside.
+
+    A subfolder or a link that cannot be opened is listed too, so that reading it gives an error that names it.
+    """
+    found: list[str] = []
+    for path in map(os.fspath, paths):
+        unreadable: list[str] = []
+        found += filter(_is_picture, files_under(path, unreadable.append)) if os.path.isdir(path) else [path]
+        found += [name for name in unreadable if _is_picture(name) or os.path.isdir(name) or not Path(name).suffix]
     return found
 
 
 def _is_picture(name: str) -> bool:
-    return not name.startswith(".") and Path(name).suffix.lower() in IMAGE_SUFFIXES | _UNREADABLE_SUFFIXES
+    return Path(name).suffix.lower() in IMAGE_SUFFIXES | _UNREADABLE_SUFFIXES
 
 
 @contextmanager
@@ -100,7 +101,9 @@ def _decoding(name: str | os.PathLike) -> Iterator[None]:
     except FileNotFoundError:
         raise InputError(f"{name} does not exist. Check the path.") from None
     except (IsADirectoryError, PermissionError) as error:
-        raise InputError(f"{name} cannot be opened ({error.strerror}). Give a picture that you may read.") from None
+        raise InputError(
+            f"{name} cannot be opened ({error.strerror}). Give a picture or a folder that you may read."
+        ) from None
     except Image.UnidentifiedImageError:
         if Path(name).suffix.lower() in _VIDEO_SUFFIXES:
             raise InputError(f"{name} is a video. Give it to `meleye track`, or its frames to EyeTracker.") from None
