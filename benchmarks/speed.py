@@ -1,26 +1,29 @@
-"""Measures the tables of docs/benchmarks.md: `python benchmarks/speed.py MEDIAPIPE_PYTHON`."""
+"""Measures the tables of docs/benchmarks.md: `python benchmarks/speed.py $DATA PEERS_PYTHON`."""
 
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 from doc_tables import markdown, processor, put
 
 if __name__ == "__main__":
-    command = [sys.executable, "-m", "meleye", "benchmark", "--json", "--mediapipe", sys.argv[1]]
+    data, peers = map(Path, sys.argv[1:])
+    val = data / "corpus/eyes/val"
+    pictures = [val / "bioid", "--large", val / "london", "--nobody", val / "no_eyes"]
+    infrared = ["--infrared", data / "formats/teyed/headset.mp4", "--pupil-detectors", peers]
+    command = [sys.executable, "-m", "meleye", "benchmark", *pictures, *infrared, "--mediapipe", peers, "--json"]
     got = json.loads(subprocess.check_output(command))
-    jobs = (
-        ("a still, two eyes", "still", "still"),
-        ("tracking two eyes", "tracking", "tracking"),
-        ("faces in a still", "faces", "still"),
-    )
     rows = [
-        [job, *(f"{got[key]:.2f}" for key in (f"{ours}_ms", f"mediapipe_{theirs}_ms", f"{ours}_times_as_fast"))]
-        for job, ours, theirs in jobs
+        [
+            name.replace("0x", "0×"),
+            *(f"{row[key]:.2f}" for key in ("ms", "peer_ms", "times_as_fast")),
+            *(f"{row[key]:.0f}" for key in ("found", "peer_found")),
+        ]
+        for name, row in got["speed"].items()
     ]
-    outside = f"{got['still_percent_outside_network']:.0f}% of a still's time is outside the network."
-    table = markdown(["640×480", "meleye, ms", "MediaPipe, ms", "times as fast"], rows)
-    put("benchmarks.md", "latency", f"{table}\n\nOn a virtual machine with two cores of an {processor()}. {outside}")
+    table = markdown(["", "meleye, ms", "peer, ms", "times as fast", "found, %", "by the peer"], rows)
+    put("benchmarks.md", "latency", f"{table}\n\nOn one core of an {processor()}.")
 
     rows = [
         ["`meleye detect`, one picture, from a cold start", "{cold_start_seconds:.2f} s, {cold_start_mb:.0f} MB"],

@@ -1,7 +1,6 @@
 """Whole commands and long runs: start-up, workers and memory."""
 
 import os
-import resource
 import statistics
 import subprocess
 import sys
@@ -19,16 +18,15 @@ _FOLDER_SIZE, _LONG_RUN = 3000, 20_000
 _RSS_PER_MB = 1e6 if sys.platform == "darwin" else 1e6 / 1024
 
 
-def cold_start(model: Path) -> dict[str, float]:
+def cold_start(model: str | None) -> dict[str, float]:
     """`meleye detect` on one picture. Run it first: a child's peak memory starts from its parent's."""
     with tempfile.TemporaryDirectory() as folder:
         write_image(Path(folder, "one.jpg"), scenes.webcam_frames(1)[0])
         seconds = statistics.median(_detect(folder, model) for _ in range(5))
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / _RSS_PER_MB
-    return {"cold_start_seconds": seconds, "cold_start_mb": peak}
+    return {"cold_start_seconds": seconds} | _peak_memory("cold_start_mb", of_children=True)
 
 
-def workers(model: Path) -> dict[str, float]:
+def workers(model: str | None) -> dict[str, float]:
     """`meleye detect` on a folder of 640×480 JPEG files, start-up included."""
     with tempfile.TemporaryDirectory() as folder:
         write_image(Path(folder, "0.jpg"), scenes.webcam_frames(1)[0])
@@ -44,17 +42,30 @@ def workers(model: Path) -> dict[str, float]:
 
 def memory(model: Any) -> dict[str, float]:
     """The process's peak while tracking. Run it before anything that needs more."""
-    frames, tracker, figures = scenes.webcam_frames(), EyeTracker(model), {}
+    frames, tracker = scenes.webcam_frames(), EyeTracker(model)
+    figures: dict[str, float] = {}
     for number in range(1, _LONG_RUN + 1):
-        tracker.update(frames[number % len(frames)], number / 30)
+        tracker.update(frames[number % len(frames)], number / scenes.RATE)
         if number in (_LONG_RUN // 20, _LONG_RUN):
-            figures[f"peak_mb_after_{number}_frames"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / _RSS_PER_MB
+            figures |= _peak_memory(f"peak_mb_after_{number}_frames")
     return figures
 
 
-def _detect(folder: str, model: Path, count: int = 1) -> float:
+def _peak_memory(name: str, of_children: bool = False) -> dict[str, float]:
+    """A figure in MB under `name`; none on Windows, where Python does not tell it."""
+    try:
+        import resource
+    except ImportError:
+        return {}
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN if of_children else resource.RUSAGE_SELF)
+    return {name: usage.ru_maxrss / _RSS_PER_MB}
+
+
+def _detect(folder: str, model: str | None, count: int = 1) -> float:
     """Seconds that the command takes."""
-    command = [sys.executable, "-m", "meleye", "detect", folder, "--model", str(model), "--workers", str(count)]
+    command = [sys.executable, "-m", "meleye", "detect", folder, "--workers", str(count)]
+    if model is not None:
+        command += ["--model", model]
     start = time.perf_counter()
     done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     if done.returncode:
