@@ -13,6 +13,7 @@ import doc_tables
 import keras
 import tensorflow as tf
 from ablation_rows import ROWS, Row, runs, table
+from meleye.training.corpus import load_eyes, weighted
 
 from meleye import Eyes, FaceDetector, datasets, models
 from meleye.callbacks import LiveNetwork
@@ -26,7 +27,6 @@ from meleye.io.images import read_image
 from meleye.layers import freeze_normalisation
 from meleye.losses import MelYoloLoss
 from meleye.training import cosine_adam
-from meleye.training.corpus import load_eyes, weighted
 from meleye.training.face_recipe import load_faces
 
 RESULTS = Path(__file__).with_name("results")

@@ -14,10 +14,10 @@ from measurements import figures, publish
 from meleye import EyeDetector, IrisEnroller, datasets
 from meleye.core import landmarks
 from meleye.datasets import LabelledImage
-from meleye.datasets.repaint import repaint_eyeball
 from meleye.evaluation import evaluate_eyes
 from meleye.inference.enrolment import IrisSample
 from meleye.io.images import read_image
+from meleye.pipelines.painting.repaint import repaint_eyeball
 
 SIZE = (320, 240)
 TURNS = range(-16, 17, 2)  # columns that a matcher tries, for the error in roll

@@ -10,10 +10,10 @@ from meleye import samples
 from meleye.core import boxes, landmarks
 from meleye.core.labels import EyeLabel
 from meleye.core.view import View
-from meleye.datasets.lids import move_upper_lid
-from meleye.datasets.repaint import repaint_eyeball
 from meleye.io.drawing import draw_eyes
 from meleye.io.images import read_image, write_image
+from meleye.pipelines.painting.lids import move_upper_lid
+from meleye.pipelines.painting.repaint import repaint_eyeball
 
 
 def close_up(photograph: np.ndarray, eye: meleye.Eye) -> np.ndarray:

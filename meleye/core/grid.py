@@ -9,24 +9,29 @@ ANCHORS = ((3.312 * 16, 1.422 * 16), (7.704 * 32, 3.303 * 32))  # the paper's, i
 FRAME_SIZE = (384, 288)  # width, height of the pass over a whole picture
 ZOOM_SIZE = (128, 96)  # of the pass over one eye
 SMALL_ZOOM_SIZE = (96, 64)  # the same at half the cost, for an eye that has few pixels anyway
+TINY_ZOOM_SIZE = (64, 64)
 ZOOM_BOX_SHARE = 84 / 128  # of a zoomed pass's width that the eye's box spans
 WIDEST_IN_SMALL_ZOOM = ZOOM_BOX_SHARE * SMALL_ZOOM_SIZE[0]  # pixels of box; a wider eye would lose some
+LEVEL_ROLL = 0.65  # radians; classes and landmarks are learnt, and mean something, up to this roll
 CLASSES = ("left", "left_glasses", "right", "right_glasses")
 
 
 class Predicted:
-    """Columns of the model's (batch, cells, 67) output. Lengths are input pixels; points are in image order."""
+    """Columns of the model's (batch, cells, 67 or 70) output. Lengths are input pixels; points are in image order."""
 
     CENTRE = slice(0, 2)
     SIZE = slice(2, 4)
     CONFIDENCE = 4  # a logit
     CLASSES = slice(5, 9)  # logits of a softmax
     POINTS = slice(9, 67)
-    COLUMNS = 67
+    COLUMNS = 67  # the paper's
+    OPEN = 67  # a logit
+    ROLL = slice(68, 70)  # cosine and sine, at any angle
+    EXTENDED_COLUMNS = 70
 
 
 class Target:
-    """Columns of the (batch, cells, 100) targets. A weight of 0, or a flag of -1, leaves a term out."""
+    """Columns of the (batch, cells, 104) targets. A weight of 0, or a flag of -1, leaves a term out."""
 
     CENTRE = slice(0, 2)
     SIZE = slice(2, 4)
@@ -39,18 +44,21 @@ class Target:
     GLASSES = 10
     OPEN = 11
     STRIDE = 12
-    POINTS = slice(13, 71)
-    POINT_KNOWN = slice(71, 100)
-    COLUMNS = 100
+    OPEN_PROBABILITY = 13  # nearer to a half, the less the pixels show
+    ROLL = slice(14, 16)  # cosine and sine
+    TURNED = 16  # 1 beyond `LEVEL_ROLL`
+    POINTS = slice(17, 75)
+    POINT_KNOWN = slice(75, 104)
+    COLUMNS = 104
 
 
 @lru_cache(maxsize=16)
-def cells(width: int, height: int) -> np.ndarray:
+def cells(width: int, height: int, strides: tuple[int, ...] = STRIDES) -> np.ndarray:
     """(cells, 3) centre x, centre y and stride, in the output's order: the fine grid first, row by row."""
     table = np.array(
         [
             ((x + 0.5) * stride, (y + 0.5) * stride, stride)
-            for stride in STRIDES
+            for stride in strides
             for y in range(height // stride)
             for x in range(width // stride)
         ],

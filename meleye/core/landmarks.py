@@ -19,6 +19,7 @@ EYEBALL = [PUPIL_CENTRE, *PUPIL_RIM, *IRIS_RIM]
 
 # Rays to a rim's six points in image order, from the eye's axis, with y down.
 RIM_ANGLES = np.radians([240, 180, 120, 300, 0, 60])
+HALF_OPEN = 0.16  # the `openness` at which the lid covers half of a usual pupil
 BOX_MARGIN = 0.08  # of the eye's width, on every side of the outline
 
 # These run several times for each eye of each frame, where an index array is quicker than a list.
@@ -67,6 +68,17 @@ def openness(points: np.ndarray) -> float:
     """The gap between the middles of the lids over the eye's width, for (29, 2) points in either numbering."""
     x1, y1, x2, y2, x3, y3 = (points.take(_LOWER_MIDDLE, 0) - points.take(_UPPER_MIDDLE, 0)).ravel().tolist()
     return math.hypot(x1 + x2 + x3, y1 + y2 + y3) / 3 / max(eye_width(points), 1e-6)
+
+
+def open_probability(points: np.ndarray) -> float:
+    """That the eye of (29, 2) points is open, by the gap between its lids alone."""
+    return 0.5 + 0.5 * math.tanh((openness(points) - HALF_OPEN) / 0.04)
+
+
+def eye_roll(points: np.ndarray) -> float:
+    """Of the line through the corners of (29, 2) points in image order, in radians from +x with y down."""
+    x, y = (points[OUTER_CORNER] - points[INNER_CORNER]).tolist()
+    return math.atan2(y, x)
 
 
 def eye_box(points: np.ndarray) -> np.ndarray:

@@ -8,8 +8,8 @@ import tensorflow as tf
 
 from meleye.core.anchors import Target
 from meleye.core.labels import LabelledImage
-from meleye.datasets.face_mosaic import FaceMosaics
 from meleye.datasets.seeded import Batch, seeded_batches
+from meleye.pipelines.face_mosaic import FaceMosaics
 
 _PICTURES_PER_MOSAIC = 6
 _FEWEST_STEPS = 20

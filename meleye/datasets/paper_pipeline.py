@@ -11,9 +11,9 @@ from meleye.core.labels import LabelledImage
 from meleye.core.view import View, blank_outside, standardise
 from meleye.datasets.pipeline import SIGNATURE
 from meleye.datasets.seeded import Batch, seeded_batches
-from meleye.datasets.targets import eye_targets
-from meleye.datasets.tile import cut_tile
 from meleye.io.labelled import pixels_of
+from meleye.pipelines.targets import eye_targets
+from meleye.pipelines.tile import cut_tile
 
 _CHANCE = 0.5  # of each augmentation; the paper gives no ranges
 

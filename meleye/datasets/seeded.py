@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import tensorflow as tf
 
-Batch = tuple[np.ndarray, np.ndarray]  # inputs and targets
+from meleye.pipelines.eyes import Batch
 
 
 def seeded_batches(

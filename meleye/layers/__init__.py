@@ -3,7 +3,7 @@
 from meleye.layers.centers import AnchorClassifier, Centers
 from meleye.layers.conv import ConvNorm, freeze_normalisation
 from meleye.layers.crelu import CReLU
-from meleye.layers.decoding import AnchorDecoder, GridDecoder, SideDecoder
+from meleye.layers.decoding import AnchorDecoder, FinderGrid, GridDecoder, SideDecoder
 from meleye.layers.face_decoding import FaceAnchors, FaceGrid
 from meleye.layers.inception import Inception
 from meleye.layers.mish import Mish
@@ -20,6 +20,7 @@ __all__ = [
     "DSSandglass",
     "FaceAnchors",
     "FaceGrid",
+    "FinderGrid",
     "GridDecoder",
     "Inception",
     "Mish",

@@ -4,10 +4,13 @@ from functools import partial
 from typing import Any
 
 import keras
-import tensorflow as tf
 from keras import ops
 
 from meleye.layers.mish import mish
+
+_TENSORFLOW = keras.backend.backend() == "tensorflow"
+if _TENSORFLOW:
+    import tensorflow as tf
 
 _MOMENTUM = 0.98
 _EPSILON = 1e-3
@@ -18,8 +21,8 @@ _ACTIVATIONS = {"mish": mish, "leaky": partial(ops.leaky_relu, negative_slope=0.
 class ConvNorm(keras.layers.Layer):
     """A padded convolution, batch normalisation and an optional activation. `filters=None` makes it depthwise.
 
-    Training uses TensorFlow's fused normalisation, which Keras's own layer does not. Otherwise, and when
-    `frozen_statistics` is set, the normalisation is folded into the kernel and costs nothing.
+    On TensorFlow, training uses its fused normalisation, which Keras's own layer does not. In inference, and
+    when `frozen_statistics` is set, the normalisation is folded into the kernel and costs nothing.
     """
 
     def __init__(
@@ -50,9 +53,7 @@ class ConvNorm(keras.layers.Layer):
 
     def call(self, x: Any, training: bool = False) -> Any:
         if training and self.trainable and not self.frozen_statistics:
-            x, mean, variance = tf.compat.v1.nn.fused_batch_norm(
-                self._convolve(x, self.kernel), self.gamma.value, self.beta.value, epsilon=_EPSILON
-            )
+            x, mean, variance = self._normalise(self._convolve(x, self.kernel))
             self.mean.assign(_MOMENTUM * self.mean + (1 - _MOMENTUM) * mean)
             self.variance.assign(_MOMENTUM * self.variance + (1 - _MOMENTUM) * variance)
         else:
@@ -60,13 +61,19 @@ class ConvNorm(keras.layers.Layer):
             kernel = self.kernel * (gain if self.filters else gain[:, None])
             x, shift = self._convolve(x, kernel), self.beta - self.mean * gain
             # With oneDNN, TensorFlow's graph optimiser fails on a depthwise convolution, BiasAdd and a skip's Add.
-            x = tf.nn.bias_add(x, shift) if self.filters or self.activation else x + shift
+            x = tf.nn.bias_add(x, shift) if _TENSORFLOW and (self.filters or self.activation) else x + shift
         return keras.activations.get(_ACTIVATIONS.get(self.activation or "", self.activation))(x)
 
     def _convolve(self, x: Any, kernel: Any) -> Any:
-        if self.filters:
-            return tf.nn.conv2d(x, kernel, self.strides, "SAME")
-        return tf.nn.depthwise_conv2d(x, kernel, [1, self.strides, self.strides, 1], "SAME")
+        return (ops.conv if self.filters else ops.depthwise_conv)(x, kernel, self.strides, "same")
+
+    def _normalise(self, x: Any) -> tuple[Any, Any, Any]:
+        """`x` normalised by the batch's own statistics, and those: (channels,) means and variances."""
+        if _TENSORFLOW:
+            return tf.compat.v1.nn.fused_batch_norm(x, self.gamma.value, self.beta.value, epsilon=_EPSILON)
+        mean, variance = ops.moments(x, axes=[0, 1, 2])
+        x = ops.batch_normalization(x, mean, variance, -1, self.beta, self.gamma, _EPSILON)
+        return x, ops.stop_gradient(mean), ops.stop_gradient(variance)
 
     def compute_output_shape(self, input_shape: tuple) -> tuple:
         batch, *sides, channels = input_shape

@@ -19,6 +19,7 @@ class AnchorDecoder(keras.layers.Layer):
     """Applies an anchor (width, height in pixels) to a box branch (batch, h, w, 9) and a landmark branch (…, 58).
 
     In the (batch, h, w, 67) result, sizes are logarithms of pixels and landmarks are pixels from the cell's centre.
+    A third branch (…, 3), for open and roll, follows them as it is.
     The paper's `"denormalised"` coding lets a point lie anywhere; `"sigmoid"` keeps it within an anchor of the cell.
     """
 
@@ -31,16 +32,16 @@ class AnchorDecoder(keras.layers.Layer):
 
     def parts(self, branches: list[Any]) -> list[Any]:
         """The result's columns in groups of like range, which an int8 file keeps as separate outputs."""
-        box, points = branches
+        box, points, *state = branches
         # One convolution gives boxes and logits, on one int8 scale. A gain, which the converter folds into its
         # kernel, keeps the logits' wide range from rounding sizes to a fifth.
         gained = box * np.repeat(np.array([_INT8_BOX_GAIN, 1], np.float32), [4, box.shape[-1] - 4])
         coded = gained[..., :4] * (1 / _INT8_BOX_GAIN) + _size_shift(self.anchor)[:4]
-        return [coded, gained[..., 4:], self._pixels(points)]
+        return [coded, gained[..., 4:], self._pixels(points), *state]
 
     def call(self, branches: list[Any]) -> Any:
-        box, points = branches  # not joined from `parts`, whose gain and slices a float file has no use for
-        return ops.concatenate([box + _size_shift(self.anchor), self._pixels(points)], axis=-1)
+        box, points, *state = branches  # not joined from `parts`, whose gain and slices a float file has no use for
+        return ops.concatenate([box + _size_shift(self.anchor), self._pixels(points), *state], axis=-1)
 
     def _pixels(self, points: Any) -> Any:
         reach = np.tile(self.anchor, landmarks.COUNT).astype(np.float32)
@@ -49,7 +50,7 @@ class AnchorDecoder(keras.layers.Layer):
         return points * (reach * _LANDMARK_GAIN)
 
     def compute_output_shape(self, input_shape: list[tuple]) -> tuple:
-        return *input_shape[0][:-1], Predicted.COLUMNS
+        return *input_shape[0][:-1], sum(shape[-1] for shape in input_shape)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"anchor": self.anchor, "landmark_coding": self.landmark_coding}
@@ -100,8 +101,10 @@ class GridDecoder(keras.layers.Layer):
             ops.exp(ops.minimum(head[..., Predicted.SIZE], 12.0)),  # an early overshoot must not become infinite
             head[..., Predicted.CONFIDENCE : Predicted.POINTS.start],
         ]
-        if head.shape[-1] == Predicted.COLUMNS:  # EL-YOLO has no landmarks
+        if head.shape[-1] >= Predicted.COLUMNS:  # EL-YOLO has no landmarks
             parts.append(head[..., Predicted.POINTS] + ops.tile(middle, (1, 1, landmarks.COUNT)))
+        if head.shape[-1] > Predicted.COLUMNS:
+            parts.append(head[..., Predicted.COLUMNS :])
         return ops.reshape(ops.concatenate(parts, axis=-1), (batch, height * width, head.shape[-1]))
 
     def compute_output_shape(self, input_shape: tuple) -> tuple:
@@ -110,6 +113,14 @@ class GridDecoder(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"stride": self.stride}
+
+
+@keras.saving.register_keras_serializable("meleye")
+class FinderGrid(GridDecoder):
+    """Lists the finder's (batch, h, w, 14) cells as (batch, h · w, 14), with the columns of `core.finder.Predicted`."""
+
+    def call(self, head: Any) -> Any:
+        return ops.reshape(head, (ops.shape(head)[0], -1, head.shape[-1]))
 
 
 def _size_shift(anchor: tuple[float, float]) -> np.ndarray:

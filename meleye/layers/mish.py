@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 import keras
-import tensorflow as tf
+
+if keras.backend.backend() == "tensorflow":
+    import tensorflow as tf
 
 
-@tf.custom_gradient
-def mish(x: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+def _quick_mish(x: Any) -> tuple[Any, Callable[[Any], Any]]:
     """x · tanh(softplus(x)), as x · (1 - s²) / (1 + s²) with s = sigmoid(-x).
 
     That takes one transcendental function where the definition takes three, and cannot overflow.
@@ -17,11 +18,14 @@ def mish(x: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
     ratio = 2 / (1 + tf.square(s))
     gate = ratio - 1
 
-    def gradient(upstream: tf.Tensor) -> tf.Tensor:
+    def gradient(upstream: Any) -> Any:
         # The gate's slope is ratio² · s · s(1 - s), and SigmoidGrad multiplies by s(1 - s) in one pass.
         return upstream * (gate + tf.raw_ops.SigmoidGrad(y=s, dy=x * s * tf.square(ratio)))
 
     return x * gate, gradient
+
+
+mish = tf.custom_gradient(_quick_mish) if keras.backend.backend() == "tensorflow" else keras.activations.mish
 
 
 @keras.saving.register_keras_serializable("meleye")

@@ -3,7 +3,6 @@
 from typing import Any
 
 import keras
-import tensorflow as tf
 
 
 @keras.saving.register_keras_serializable("meleye")
@@ -15,6 +14,10 @@ class Upsample(keras.layers.Layer):
     """
 
     def call(self, x: Any) -> Any:
+        if keras.backend.backend() != "tensorflow":
+            return keras.ops.repeat(keras.ops.repeat(x, 2, axis=1), 2, axis=2)
+        import tensorflow as tf
+
         return tf.nn.depth_to_space(tf.concat([x] * 4, axis=-1), 2)
 
     def compute_output_shape(self, input_shape: tuple) -> tuple:

@@ -2,7 +2,8 @@
 
 from meleye.losses.face_quality import FaceQualityLoss
 from meleye.losses.face_yolo import FaceYoloLoss
+from meleye.losses.finder import FinderLoss
 from meleye.losses.mel_yolo import MelYoloLoss
 from meleye.losses.terms import LossTerm
 
-__all__ = ["FaceQualityLoss", "FaceYoloLoss", "LossTerm", "MelYoloLoss"]
+__all__ = ["FaceQualityLoss", "FaceYoloLoss", "LossTerm", "FinderLoss", "MelYoloLoss"]

@@ -3,11 +3,10 @@
 from typing import Any
 
 import keras
-import tensorflow as tf
 from keras import ops
 
 from meleye.core.anchors import Predicted, Target
-from meleye.losses.terms import SumOfTerms
+from meleye.losses.terms import SumOfTerms, rows_at
 
 # An anchor belongs to a face within an ellipsoid: this share of the face's sides, and this logarithm of its scale.
 _REACH, _SCALE_REACH = 0.36, 0.75
@@ -69,8 +68,8 @@ def _nearest(y_true: Any, anchors: Any) -> tuple[Any, Any]:
     place = ops.concatenate([anchors[:, :2], ops.log(anchors[:, 2:])], axis=-1)
     powers = ops.concatenate([place * place, place, ops.ones_like(place[:, :1])], axis=-1)
     factors = ops.concatenate([weight, -2 * weight * centre, constant[..., None]], axis=-1)
-    distance = tf.matmul(powers[None], factors, transpose_b=True)  # (batch, anchors, boxes)
-    return tf.gather(y_true, ops.argmin(distance, axis=-1), batch_dims=1), ops.min(distance, axis=-1)
+    distance = ops.matmul(powers[None], ops.swapaxes(factors, 1, 2))  # (batch, anchors, boxes)
+    return rows_at(y_true, ops.argmin(distance, axis=-1)), ops.min(distance, axis=-1)
 
 
 def _overlap(true: Any, predicted: Any) -> tuple[Any, Any]:

@@ -3,13 +3,12 @@
 from typing import Any
 
 import keras
-import tensorflow as tf
 from keras import ops
 
 from meleye.core.anchors import Predicted, Target
 from meleye.layers.face_decoding import CENTRE_VARIANCE, SIZE_VARIANCE
 from meleye.losses.center import center_loss
-from meleye.losses.terms import SumOfTerms
+from meleye.losses.terms import SumOfTerms, rows_at
 
 _MATCH_IOU = 0.35
 _SLIGHTEST_IOU = 0.1  # a face that overlaps no anchor by this much cannot be learnt
@@ -79,7 +78,7 @@ def _match(y_true: Any, anchors: Any) -> tuple[Any, Any]:
     iou = overlap / (width * height + side * side - overlap)  # (batch, boxes, anchors)
     is_best = iou >= ops.maximum(ops.max(iou, axis=2, keepdims=True), _SLIGHTEST_IOU)
     claim = iou + ops.cast(is_best, iou.dtype)
-    return tf.gather(y_true, ops.argmax(claim, axis=1), batch_dims=1), ops.max(claim, axis=1) > _MATCH_IOU
+    return rows_at(y_true, ops.argmax(claim, axis=1)), ops.max(claim, axis=1) > _MATCH_IOU
 
 
 def _shared_length(centre: Any, length: Any, other_centre: Any, other_length: Any) -> Any:
@@ -89,8 +88,8 @@ def _shared_length(centre: Any, length: Any, other_centre: Any, other_length: An
 
 def _hardest(logit: Any, is_background: Any, count: Any) -> Any:
     """(batch, anchors): 1 for each image's `count` background anchors that look most like faces."""
-    order = tf.argsort(ops.where(is_background, logit, -1e9), direction="DESCENDING")
-    rank = ops.cast(tf.argsort(order), count.dtype)
+    order = ops.argsort(ops.where(is_background, -logit, 1e9))
+    rank = ops.cast(ops.argsort(order), count.dtype)
     return ops.cast(is_background & (rank < count[:, None]), logit.dtype)
 
 

@@ -10,7 +10,7 @@ from meleye.core import landmarks
 from meleye.core.errors import InputError
 from meleye.core.grid import Predicted, Target
 from meleye.losses.iou import ciou_loss, giou_loss
-from meleye.losses.terms import SumOfTerms
+from meleye.losses.terms import SumOfTerms, focal_bce, length
 
 # The pupil is what most users measure, and it has one point to the lids' sixteen.
 _POINT_WEIGHTS = np.ones(landmarks.COUNT, np.float32)
@@ -22,6 +22,8 @@ _DIAMETER_ENDS = landmarks.PUPIL_RIM[:2:-1] + landmarks.IRIS_RIM[:2:-1]
 _DIAMETER_WEIGHTS = np.array([3, 3, 3, 1, 1, 1], np.float32) / 12
 _SMALLEST_WIDTH = 30.0  # pixels; in proportion to its size, a tinier eye's error would drown the rest
 _SHUT_GAP, _OPEN_GAP = 0.06, 0.22  # of the eye's width
+_BOX_SLACK = 0.12  # of its width, by which a box without landmarks may be off
+_STRAY_WEIGHT = 0.3  # beside the lid gap's
 _BOX_ERRORS = {"ciou": ciou_loss, "giou": giou_loss}
 _LANDMARK_ERRORS = ("distance", "mse", "l2", "l1")
 
@@ -31,7 +33,8 @@ class MelYoloLoss(SumOfTerms):
     """The paper's four terms (CIoU, confidence, class, landmarks), and two of meleye's (rim diameters, lid gap).
 
     The defaults trained the shipped weights; `MelYoloLoss.paper()` is the paper's loss. Each term is summed over an
-    image's cells and divided by its number of eyes. Whatever a label lacks adds nothing.
+    image's cells and divided by its number of eyes. Whatever a label lacks adds nothing. In a model that has
+    outputs for open and roll, they count as classes.
 
     Args:
         landmark_error: `"distance"` over the box's width, or the paper's `"mse"`, `"l2"` or `"l1"` in cells.
@@ -84,16 +87,20 @@ class MelYoloLoss(SumOfTerms):
         )
 
     def terms(self, y_true: Any, y_pred: Any) -> dict[str, Any]:
-        """Each weighted term as (batch,), from (batch, cells, 100) targets and (batch, cells, 67) predictions."""
-        eye = y_true[..., Target.EYE_WEIGHT]
-        box_scale = y_true[..., Target.BOX_WEIGHT] * (2 - y_true[..., Target.AREA_SHARE])
-        confidence = _focal_bce(y_true[..., Target.OBJECT], y_pred[..., Predicted.CONFIDENCE], self.confidence_floor)
+        """Each weighted term as (batch,), from (batch, cells, 104) targets and (batch, cells, 67 or 70) predictions."""
+        eye, extended = y_true[..., Target.EYE_WEIGHT], y_pred.shape[-1] == Predicted.EXTENDED_COLUMNS
+        # A model that cannot say that an eye is turned must pass over it, since its sides and lids would be wrong.
+        counts = 1.0 if extended else 1 - y_true[..., Target.TURNED]
+        box_scale = counts * y_true[..., Target.BOX_WEIGHT] * (2 - y_true[..., Target.AREA_SHARE])
+        is_eye = counts * y_true[..., Target.OBJECT]
+        confidence = focal_bce(is_eye, y_pred[..., Predicted.CONFIDENCE], self.confidence_floor)
+        classes = _class_bce(y_true, y_pred[..., Predicted.CLASSES], self.class_floor)
         has_points = y_pred.shape[-1] != Predicted.POINTS.start  # EL-YOLO predicts none
         landmark, diameter, lid = self._point_errors(y_true, y_pred) if has_points else (0.0, 0.0, 0.0)
         per_cell = {
             "box": box_scale * _BOX_ERRORS[self.box_error](y_true[..., :4], y_pred[..., :4]),
             "confidence": y_true[..., Target.OBJECT_WEIGHT] * confidence,
-            "class": eye * _class_bce(y_true, y_pred[..., Predicted.CLASSES], self.class_floor),
+            "class": eye * (classes + _state_error(y_true, y_pred) if extended else classes),
             "landmark": eye * landmark,
             "diameter": eye * diameter,
             "lid": eye * lid,
@@ -111,7 +118,10 @@ class MelYoloLoss(SumOfTerms):
             landmark = ops.sum(_length(miss) * known * _POINT_WEIGHTS, axis=-1) / width
         else:
             landmark = _error_in_cells(self.landmark_error, miss, known, y_true[..., Target.STRIDE])
-        return landmark, _diameter_error(miss, known) / width, _lid_hinge(points, y_true[..., Target.OPEN], width)
+        lid = (
+            _lid_hinge(points, y_true[..., Target.OPEN], width) + _STRAY_WEIGHT * _stray_corners(y_true, points) / width
+        )
+        return landmark, _diameter_error(miss, known) / width, lid
 
     def get_config(self) -> dict[str, Any]:
         weights = {f"{term}_weight": weight for term, weight in self.term_weights.items()}
@@ -124,14 +134,26 @@ def _as_points(columns: Any) -> Any:
     return ops.reshape(columns, (*ops.shape(columns)[:2], landmarks.COUNT, 2))
 
 
-def _length(vectors: Any) -> Any:
-    """Rounded off within a fifth of a pixel, where the true length has no gradient."""
-    return ops.sqrt(ops.sum(ops.square(vectors), axis=-1) + 0.04) - 0.2
+def _length(pixels: Any) -> Any:
+    return length(pixels, rounding=0.2)
 
 
-def _focal_bce(label: Any, logit: Any, floor: float) -> Any:
-    focus = floor + ops.square(ops.sigmoid(logit) - label)
-    return focus * (ops.softplus(logit) - label * logit)
+def _state_error(y_true: Any, y_pred: Any) -> Any:
+    """Of the columns for open and roll."""
+    is_open = y_true[..., Target.OPEN_PROBABILITY]
+    logit = y_pred[..., Predicted.OPEN]
+    roll = length(y_pred[..., Predicted.ROLL] - y_true[..., Target.ROLL], rounding=0.2)
+    return ops.where(is_open >= 0, ops.softplus(logit) - is_open * logit, 0.0) + roll
+
+
+def _stray_corners(y_true: Any, points: Any) -> Any:
+    """How far unlabelled corners are from any place that the box allows, in pixels. Nothing else would hold them."""
+    first, last = points[:, :, landmarks.INNER_CORNER], points[:, :, landmarks.OUTER_CORNER]
+    width = y_true[..., Target.SIZE.start]
+    off_centre = _length((first + last) / 2 - y_true[..., Target.CENTRE]) - _BOX_SLACK * width
+    off_size = ops.abs((1 + 2 * landmarks.BOX_MARGIN) * _length(last - first) - width) - _BOX_SLACK * width
+    unlabelled = y_true[..., Target.POINT_KNOWN.start + landmarks.INNER_CORNER] + y_true[..., Target.TURNED] == 0
+    return ops.where(unlabelled, ops.relu(off_centre) + ops.relu(off_size), 0.0)
 
 
 def _class_bce(y_true: Any, logits: Any, floor: float) -> Any:
@@ -142,7 +164,7 @@ def _class_bce(y_true: Any, logits: Any, floor: float) -> Any:
         Target.GLASSES: ops.logaddexp(left_glasses, right_glasses) - ops.logaddexp(left, right),
     }
     return sum(
-        ops.where(y_true[..., column] >= 0, _focal_bce(y_true[..., column], logit, floor), 0.0)
+        ops.where(y_true[..., column] >= 0, focal_bce(y_true[..., column], logit, floor), 0.0)
         for column, logit in margins.items()
     )
 

@@ -1,8 +1,9 @@
-"""Losses that are sums of named terms, and logging those terms apart."""
+"""Losses that are sums of named terms, logging those terms apart, and pieces that the terms share."""
 
 from typing import Any
 
 import keras
+from keras import ops
 
 
 class SumOfTerms(keras.losses.Loss):
@@ -41,3 +42,20 @@ class LossTerm(keras.metrics.Mean):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "LossTerm":
         return cls(**config | {"loss": keras.saving.deserialize_keras_object(config["loss"])})
+
+
+def rows_at(table: Any, indices: Any) -> Any:
+    """(batch, m, columns): the rows of each image's (n, columns) table at its (m,) indices."""
+    batch, count = ops.shape(table)[:2]
+    return ops.take(ops.reshape(table, (-1, table.shape[-1])), indices + count * ops.arange(batch)[:, None], axis=0)
+
+
+def length(vectors: Any, rounding: float) -> Any:
+    """Along the last axis. It is rounded off within `rounding` of 0, where the true length has no gradient."""
+    return ops.sqrt(ops.sum(ops.square(vectors), axis=-1) + rounding**2) - rounding
+
+
+def focal_bce(label: Any, logit: Any, floor: float) -> Any:
+    """Binary cross-entropy, weighted by `floor` plus the squared error of the probability."""
+    focus = floor + ops.square(ops.sigmoid(logit) - label)
+    return focus * (ops.softplus(logit) - label * logit)

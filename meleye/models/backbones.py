@@ -1,4 +1,4 @@
-"""Feature extractors. Each takes (batch, h, w, channels) and returns its stages at strides 2, 4, 8, 16 and 32."""
+"""Feature extractors. Each takes (batch, h, w, channels) and returns its stages, each at twice the last stride."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -42,6 +42,27 @@ def sandglass(x: Any, activation: str) -> list[Any]:
             x = DSSandglass(filters, reduction, 1, activation, name=f"stage{stage}_block{block}")(x)
         stages.append(x)
     return stages
+
+
+def bottlenecks(x: Any, activation: str, stem: int, stages: Sequence[tuple[int, Sequence[int]]]) -> list[Any]:
+    """The quickest on a CPU: a stem of stride 4, then depthwise, expanding and reducing convolutions with a skip.
+
+    Args:
+        stages: from stride 8 on, each one's channels and the kernel sizes of its blocks.
+    """
+    levels = [x := ConvNorm(stem, 5, 4, activation)(x)]
+    for number, (filters, kernels) in enumerate(stages):
+        # A full 3×3 convolution is cheap only while there are few channels.
+        x = (
+            ConvNorm(filters, 1, 1, activation)(ConvNorm(None, 3, 2)(x))
+            if number
+            else ConvNorm(filters, 3, 2, activation)(x)
+        )
+        for kernel in kernels:
+            branch = ConvNorm(2 * filters, activation=activation)(ConvNorm(None, kernel)(x))
+            x = keras.layers.Add()([x, ConvNorm(filters, initial_gain=_RESIDUAL_GAIN)(branch)])
+        levels.append(x)
+    return levels
 
 
 def darknet(x: Any, activation: str, width: int = 32, blocks: Sequence[int] = (1, 2, 8, 8, 4)) -> list[Any]:

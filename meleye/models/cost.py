@@ -3,7 +3,6 @@
 import math
 
 import keras
-import tensorflow as tf
 
 from meleye.models.loading import grid_layers
 
@@ -15,6 +14,8 @@ def count_parameters(model: keras.Model) -> int:
 
 def count_flops(model: keras.Model, size: tuple[int, int]) -> int:
     """Two for each multiply-add of a convolution, on one input of `size` (width, height). The rest is a few percent."""
+    import tensorflow as tf  # here, so that the models build on Keras's other backends without it
+
     heads = keras.Model(model.inputs[0], [layer.input for layer in grid_layers(model)])
     heads.input_spec = None
     signature = tf.TensorSpec((1, size[1], size[0], model.inputs[0].shape[-1]))

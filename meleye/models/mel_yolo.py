@@ -1,6 +1,7 @@
 """MEL-YOLO (Wu, Shen and Liu): boxes, side, glasses and 29 landmarks in one pass. Also its rivals in that paper."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -51,29 +52,37 @@ def build_on_backbone(
     weights: str | Path | None = None,
     anchors: Sequence[tuple[float, float]] = grid.ANCHORS,
     landmark_coding: str | None = "denormalised",
+    extended: bool = False,
 ) -> keras.Model:
-    """MEL-YOLO's pyramid and heads on one of `backbones`. With no `landmark_coding`, EL-YOLO's: box and side only."""
+    """MEL-YOLO's pyramid and heads on one of `backbones`. With no `landmark_coding`, EL-YOLO's: box and side only.
+
+    `extended` adds three columns to the paper's: open or shut, and the eye's roll at any angle.
+    """
     if len(anchors) != len(grid.STRIDES) or any(len(anchor) != 2 or min(anchor) <= 0 for anchor in anchors):
         raise InputError(f"anchors is {anchors}. Give two (width, height) pairs in pixels, the smaller first.")
     image = picture_input(input_shape)
     fine, coarse = backbone(image, activation)[-2:]
     top_down = Upsample(name="upsample")(ConvNorm(fine.shape[-1], activation=activation, name="neck")(coarse))
     fine = keras.layers.Add(name="pyramid")([fine, top_down])
-    heads = [_head(*level, landmark_coding) for level in zip((fine, coarse), grid.STRIDES, anchors, strict=True)]
+    levels = zip((fine, coarse), grid.STRIDES, anchors, strict=True)
+    heads = [_head(*level, landmark_coding, extended) for level in levels]
     model = keras.Model(image, keras.layers.Concatenate(axis=1, name="eyes")(heads), name=name)
     return with_weights(accept_any_size(model), weights)
 
 
-def _head(features: Any, stride: int, anchor: tuple[float, float], landmark_coding: str | None) -> Any:
-    def branch(bias: list[float], name: str) -> Any:
-        start = keras.initializers.Constant(bias)
-        layer = keras.layers.Conv2D(len(bias), 1, kernel_initializer="zeros", bias_initializer=start, name=name)
-        return layer(features)
+def head_branch(features: Any, bias: list[float], name: str) -> Any:
+    """A 1×1 convolution that starts out by answering `bias` everywhere."""
+    start = keras.initializers.Constant(bias)
+    return keras.layers.Conv2D(len(bias), 1, kernel_initializer="zeros", bias_initializer=start, name=name)(features)
 
+
+def _head(features: Any, stride: int, anchor: tuple[float, float], landmark_coding: str | None, extended: bool) -> Any:
+    branch = partial(head_branch, features)
     if landmark_coding is None:
         scaled = SideDecoder(anchor, name=f"anchor{stride}")(branch(_BOX_BIAS + [0.0] * 2, f"box{stride}"))
     else:
         box = branch(_BOX_BIAS + [0.0] * len(grid.CLASSES), f"box{stride}")
         points = branch([0.0] * 2 * landmarks.COUNT, f"landmarks{stride}")
-        scaled = AnchorDecoder(anchor, landmark_coding, name=f"anchor{stride}")([box, points])
+        state = [branch([0.0, 1.0, 0.0], f"state{stride}")] if extended else []
+        scaled = AnchorDecoder(anchor, landmark_coding, name=f"anchor{stride}")([box, points, *state])
     return GridDecoder(stride, name=f"grid{stride}")(scaled)

@@ -9,11 +9,12 @@ import keras
 
 from meleye import weights as shipped
 from meleye.core.errors import InputError
-from meleye.losses import FaceQualityLoss, FaceYoloLoss, MelYoloLoss
+from meleye.losses import FaceQualityLoss, FaceYoloLoss, FinderLoss, MelYoloLoss
 from meleye.losses.terms import SumOfTerms
 from meleye.models import backbones
 from meleye.models.face_sandglass import build_face_sandglass
 from meleye.models.face_yolo import build_face_yolo
+from meleye.models.finder import build_eye_finder
 from meleye.models.mel_yolo import build_mel_yolo, build_on_backbone
 from meleye.models.yolov3 import build_yolov3
 
@@ -34,8 +35,8 @@ class Entry:
         return self.name in shipped.names()
 
 
-def _eyes(name: str, about: str, backbone: Callable, activation: str) -> Entry:
-    return Entry(name, "eyes", about, partial(build_on_backbone, name, backbone, activation), MelYoloLoss)
+def _eyes(name: str, about: str, backbone: Callable, activation: str, **options: Any) -> Entry:
+    return Entry(name, "eyes", about, partial(build_on_backbone, name, backbone, activation, **options), MelYoloLoss)
 
 
 def _face_yolo(name: str, about: str, **options: Any) -> Entry:
@@ -47,11 +48,16 @@ def _yolov3(name: str, about: str, backbone: Callable) -> Entry:
 
 
 _QUARTER_DARKNET = partial(backbones.darknet, width=8, blocks=(1, 2, 4, 4, 2))  # as many blocks as MEL-YOLO
+_LITE = partial(backbones.bottlenecks, stem=24, stages=((40, (3, 3)), (72, (3, 3, 3)), (128, (3, 3))))
+_WIDE = partial(backbones.bottlenecks, stem=32, stages=((56, (3, 3)), (96, (3, 3, 3)), (128, (3, 3))))
 _MEL_YOLO_FAST = partial(build_mel_yolo, activation="hard_swish")
 _EL_YOLO = partial(build_on_backbone, "el_yolo", backbones.mobilenet_v3, "hard_swish", landmark_coding=None)
 _ENTRIES = (
     Entry("mel_yolo", "eyes", "the paper's network", build_mel_yolo, MelYoloLoss),
     Entry("mel_yolo_fast", "eyes", "hard-swish for Mish", _MEL_YOLO_FAST, MelYoloLoss),
+    _eyes("mel_yolo_lite", "a quicker backbone, and outputs for open and roll", _LITE, "relu", extended=True),
+    _eyes("mel_yolo_wide", "a quicker backbone, and outputs for open and roll", _WIDE, "relu", extended=True),
+    Entry("eye_finder", "eyes", "proposes eyes and pairs of eyes, at any roll", build_eye_finder, FinderLoss),
     _eyes("mel_yolo_darknet", "DarkNet at quarter width", _QUARTER_DARKNET, "leaky"),
     _eyes("mel_yolo_mobilenext", "MobileNeXt's original sandglass", backbones.mobilenext, "relu6"),
     Entry("el_yolo", "eyes", "MobileNetV3 blocks, box and side only", _EL_YOLO, partial(MelYoloLoss, box_error="giou")),

@@ -17,8 +17,9 @@ from meleye.io.images import find_images, read_image
 from meleye.losses import FaceQualityLoss, FaceYoloLoss
 from meleye.losses.terms import SumOfTerms
 from meleye.models import build_face_sandglass, build_face_yolo
-from meleye.training.resume import fit_resumably, save_without_optimiser
+from meleye.training.resume import fit_resumably
 from meleye.training.schedule import cosine_adam
+from meleye.training.stages import save_without_optimiser
 
 
 class Recipe(NamedTuple):

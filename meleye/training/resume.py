@@ -8,9 +8,9 @@ from typing import Any
 import keras
 
 from meleye.callbacks import FreezeStatistics
-from meleye.io.files import writing
 from meleye.training import distribution
 from meleye.training.log import EpochLog
+from meleye.training.stages import save_weights
 
 LOG = "log.csv"
 CHECKPOINT = "checkpoint.weights.h5"
@@ -39,7 +39,7 @@ def fit_resumably(
         if checkpoint.exists():
             model.load_weights(checkpoint)
         # The checkpoint comes last: an epoch counts as done only once all that it writes is written.
-        save = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: _save_whole(model, checkpoint))
+        save = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: save_weights(model, checkpoint))
         callbacks = [*callbacks, EpochLog(folder / LOG), save]
     else:
         callbacks = []
@@ -56,13 +56,3 @@ def fit_resumably(
         distribution.fit_on_workers(model, batches, range(first, last), callbacks)
     else:
         model.fit(batches, initial_epoch=first, epochs=last, callbacks=callbacks, shuffle=False, verbose=verbose)
-
-
-def save_without_optimiser(model: keras.Model, path: Path) -> None:
-    """A weights file to ship. The optimiser's state would triple its size."""
-    _save_whole(keras.Model(model.input, model.output), path)  # `clone_model` would compile its copy too
-
-
-def _save_whole(model: keras.Model, path: Path) -> None:
-    with writing(path) as partial:
-        model.save_weights(partial)

@@ -11,12 +11,12 @@ from meleye.core import grid, landmarks
 from meleye.core.grid import Target
 from meleye.core.labels import EyeLabel
 from meleye.core.view import View
-from meleye.datasets.glasses import paint_frames
-from meleye.datasets.hair import paint_hair
-from meleye.datasets.lids import move_upper_lid
-from meleye.datasets.repaint import repaint_eyeball
-from meleye.datasets.targets import eye_targets
-from meleye.datasets.tile import Tile, cut_tile
+from meleye.pipelines.painting.glasses import paint_frames
+from meleye.pipelines.painting.hair import paint_hair
+from meleye.pipelines.painting.lids import move_upper_lid
+from meleye.pipelines.painting.repaint import repaint_eyeball
+from meleye.pipelines.targets import eye_targets
+from meleye.pipelines.tile import Tile, cut_tile
 
 EYES = datasets.synthetic_eyes(6, closure=0)
 

@@ -13,9 +13,9 @@ from scipy.special import expit, softmax
 from meleye import InputError
 from meleye.core.grid import Target
 from meleye.core.labels import EyeLabel
-from meleye.datasets.targets import eye_targets
 from meleye.losses import LossTerm, MelYoloLoss
 from meleye.losses.iou import ciou_loss, giou_loss
+from meleye.pipelines.targets import eye_targets
 
 UPPER, LOWER = [3, 5, 8], [4, 7, 9]  # the middle three points of each lid
 BOX, STRIDE, AREA_SHARE = [40.0, 30.0, 60.0, 24.0], 16, 0.1

@@ -9,9 +9,9 @@ import pytest
 import meleye
 from meleye import InputError, export, models
 from meleye.core.labels import EyeLabel
-from meleye.datasets.targets import eye_targets
 from meleye.inference.runtime import Network
 from meleye.models import backbones, yolov3
+from meleye.pipelines.targets import eye_targets
 
 SIDE = 128
 PUBLISHED = {  # millions of parameters

@@ -8,8 +8,8 @@ import meleye
 from meleye.core import landmarks
 from meleye.core.grid import Predicted, Target
 from meleye.core.labels import EyeLabel
-from meleye.datasets.targets import eye_targets
 from meleye.layers import AnchorDecoder
+from meleye.pipelines.targets import eye_targets
 from meleye.training import keep_unlabelled, with_rehearsal
 
 

@@ -5,6 +5,7 @@ import numpy as np
 
 from meleye.core import landmarks
 from meleye.core.labels import EyeLabel
+from meleye.pipelines.tile import blend
 
 _SHUT_BELOW = 0.1  # openness under which the rims are anyone's guess; the pupil's centre stays behind the lid
 
@@ -37,8 +38,7 @@ def move_upper_lid(pixels: np.ndarray, eye: EyeLabel, closure: float, skin: floa
     source_x = np.broadcast_to(x - 0.5, source_y.shape).astype(np.float32)
     lid = cv2.remap(pixels, source_x, source_y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     cover = np.clip(new - y + 0.5, 0, 1).astype(np.float32)
-    region = pixels[top:bottom, left:right]
-    region += (lid - region) * (cover if pixels.ndim == 2 else cover[..., None])
+    blend(pixels[top:bottom, left:right], lid, cover)
 
     points[landmarks.UPPER_LID] = moved[1:-1]
     eye.box, eye.open = landmarks.eye_box(points), None

@@ -6,21 +6,25 @@ import numpy as np
 from meleye.core import boxes
 from meleye.core.labels import EyeLabel
 from meleye.core.subpixel import SHIFT, fixed
-from meleye.datasets.tile import Tile
+from meleye.pipelines.tile import Tile, blend
 
 _LEAST_IN_SIGHT = 0.2  # of a frame; to call less than this glasses teaches that wrinkles are
+_OPAQUE = 0.9
 _TURNS = np.linspace(0, 2 * np.pi, 32, endpoint=False)
 
 
-def paint_frames(tile: Tile, rng: np.random.Generator) -> None:
-    """Put one style of frame around each eye of a float32 `tile`, and label it so where enough of it shows."""
+def paint_frames(tile: Tile, rng: np.random.Generator, tint: float = 0.0) -> None:
+    """Put one style of frame around each eye of a float32 `tile`, and label it so where enough of it shows.
+
+    `tint` is the share of the light that the lenses hold back. From 0.9 on, they hide the eyes.
+    """
     pixels = tile.pixels
     circle = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)])
     lens = np.sign(circle) * np.abs(circle) ** rng.uniform(0.5, 1) * rng.uniform([0.68, 0.42], [0.88, 0.72])
     lens += rng.normal([0, 0.12], [0.04, 0.09])
     thickness = np.exp(rng.uniform(np.log(0.015), np.log(0.11)))
     shade = float(pixels.mean()) * (rng.uniform(0.05, 0.5) if rng.random() < 0.75 else rng.uniform(1.4, 2))
-    strokes = np.zeros(pixels.shape[:2], np.uint8)
+    strokes, lenses = np.zeros((2, *pixels.shape[:2]), np.uint8)
     for eye in tile.eyes:
         width = boxes.sizes(eye.box)[0]
         rim = boxes.centres(eye.box) + width * lens
@@ -28,10 +32,22 @@ def paint_frames(tile: Tile, rng: np.random.Generator) -> None:
         lines = [fixed(line) for line in (rim, *arms)]
         ink = 255 * min(1, thickness * width)  # a wire thinner than a pixel is only fainter
         cv2.polylines(strokes, lines, True, ink, max(1, round(thickness * width)), cv2.LINE_AA, SHIFT)
+        cv2.fillPoly(lenses, lines[:1], 255, cv2.LINE_AA, SHIFT)
         eye.glasses = True if tile.shows(rim).mean() > _LEAST_IN_SIGHT else None
+        if tint >= _OPAQUE:
+            eye.visible = False
+    if tint:
+        blend(pixels, _reflection(pixels, rng), lenses * np.float32(tint / 255))
     sheen = cv2.resize(rng.uniform(0.45, 1, (4, 5)).astype(np.float32), strokes.shape[::-1])
-    cover = cv2.blur(strokes, (3, 1)) * sheen / np.float32(255)
-    pixels += (shade - pixels) * (cover if pixels.ndim == 2 else cover[..., None])
+    blend(pixels, shade, cv2.blur(strokes, (3, 1)) * sheen / np.float32(255))
+
+
+def _reflection(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """What a dark or a mirrored lens shows, in the shape of `pixels`."""
+    cells = (*rng.integers(2, 12, 2), *[1] * (pixels.ndim - 2))
+    level = float(pixels.mean()) * (rng.uniform(0.02, 0.3) if rng.random() < 0.8 else rng.uniform(0.3, 1))
+    coarse = level * np.exp(rng.normal(0, rng.uniform(0.05, 0.6), cells) + rng.normal(0, 0.2, pixels.shape[2:]))
+    return cv2.resize(np.minimum(coarse, 255).astype(np.float32), pixels.shape[1::-1])
 
 
 def paint_glare(pixels: np.ndarray, eye: EyeLabel, rng: np.random.Generator) -> None:
@@ -44,4 +60,4 @@ def paint_glare(pixels: np.ndarray, eye: EyeLabel, rng: np.random.Generator) -> 
         across, down = (width * (rng.uniform(0.05, 0.35, 2) if veil else rng.uniform([0.03], 0.14).repeat(2))).tolist()
         glow = np.outer(np.exp(-(((y - spot[1]) / down) ** 2)), np.exp(-(((x - spot[0]) / across) ** 2)))
         cover = np.minimum(glow * rng.uniform(0.5, 5), rng.uniform(0.15, 0.6) if veil else 1)
-        pixels += (255 - pixels) * (cover if pixels.ndim == 2 else cover[..., None])
+        blend(pixels, 255, cover)

@@ -6,6 +6,7 @@ import numpy as np
 from meleye.core import boxes
 from meleye.core.labels import EyeLabel
 from meleye.core.subpixel import SHIFT, fixed
+from meleye.pipelines.tile import blend
 
 _ALONG = np.linspace(-1.6, 1.6, 7)[:, None]  # box widths from a lock's middle
 
@@ -23,8 +24,10 @@ def paint_hair(pixels: np.ndarray, eye: EyeLabel, rng: np.random.Generator) -> N
     for group in np.array_split(lines, 3):
         thickness = max(1, round(width * rng.uniform(0.005, 0.035)))
         cv2.polylines(strokes, list(group), False, rng.uniform(130, 255), thickness, cv2.LINE_AA, SHIFT)
-    cover, shade = strokes / np.float32(255), min(255, float(pixels.mean()) * rng.uniform(0.05, 1.2) ** 2)
-    if pixels.ndim == 2:
-        pixels += (shade - pixels) * cover
-    else:
-        pixels += (np.float32(shade) * np.array([1, 0.85, 0.65], np.float32) - pixels) * cover[..., None]
+    blend(pixels, hair_colour(pixels, rng), strokes / np.float32(255))
+
+
+def hair_colour(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """From black to blond: (3,) for colour `pixels`, and one level for grey."""
+    shade = min(255, float(pixels.mean()) * rng.uniform(0.05, 1.2) ** 2)
+    return np.float32(shade) * np.array([1, 0.85, 0.65] if pixels.ndim == 3 else 1, np.float32)

@@ -1,0 +1,24 @@
+"""The finder: a cheap pass over a whole picture, which says where MEL-YOLO should look and which way is up."""
+
+from pathlib import Path
+
+import keras
+
+from meleye.core import finder
+from meleye.layers import ConvNorm, FinderGrid
+from meleye.models import backbones
+from meleye.models.inputs import Shape, accept_any_size, picture_input
+from meleye.models.loading import with_weights
+from meleye.models.mel_yolo import head_branch
+
+_STAGES = ((32, (3,)), (64, (3, 5, 5, 5)))  # the wide kernels let a cell see all of a large eye
+_BIAS = [-5.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]  # nearly every cell is background
+
+
+def build_eye_finder(input_shape: Shape = (256, 320, 3), weights: str | Path | None = None) -> keras.Model:
+    """From standardised pictures to (batch, cells, 14) proposals at stride 16 (see `core.finder.Predicted`)."""
+    image = picture_input(input_shape)
+    features = ConvNorm(80, activation="relu")(backbones.bottlenecks(image, "relu", 16, _STAGES)[-1])
+    head = head_branch(features, _BIAS * len(finder.KINDS), "head")
+    model = keras.Model(image, FinderGrid(finder.STRIDE, name="proposals")(head), name="eye_finder")
+    return with_weights(accept_any_size(model), weights)
