@@ -26,7 +26,8 @@ def files_under(folder: str | os.PathLike, unreadable: Callable[[str], object] |
     """
     unreadable = unreadable or _refuse
     files, seen = [], set()
-    for parent, subfolders, names in os.walk(folder, onerror=lambda e: unreadable(e.filename), followlinks=True):
+    walk = os.walk(str(folder), onerror=lambda error: unreadable(error.filename), followlinks=True)
+    for parent, subfolders, names in walk:
         if (real := os.path.realpath(parent)) in seen:
             subfolders.clear()
             continue

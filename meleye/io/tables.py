@@ -2,12 +2,14 @@
 
 import csv
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TextIO
 
 from meleye.core import landmarks
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_FORMULA = re.compile(r"[\x00- ]*[-=+@\t\r\n]")
+_SEPARATOR = re.compile(r"[\x00-\x1f;\x7f-\x9f\u2028\u2029]")  # for some reader or other
 _BOX = ("x1", "y1", "x2", "y2")
 
 
@@ -33,7 +35,7 @@ def flatten(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def as_text(cell: Any) -> Any:
     """A spreadsheet would run text that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 class JsonLines:
@@ -53,10 +55,16 @@ class CsvRows:
     def __init__(self, stream: TextIO, items: str, columns: Sequence[str]) -> None:
         self._stream, self._items = stream, items
         self._writer = csv.DictWriter(stream, columns, extrasaction="ignore", lineterminator="\n")
+        self._quoting_writer = csv.DictWriter(
+            stream, columns, extrasaction="ignore", lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC
+        )
         self._writer.writeheader()
 
     def write(self, record: Mapping[str, Any]) -> None:
         shared = {key: value for key, value in record.items() if key != self._items}
         for item in record.get(self._items) or [{}]:
-            self._writer.writerow({key: as_text(cell) for key, cell in flatten(shared | item).items()})
+            row = {key: as_text(cell) for key, cell in flatten(shared | item).items()}
+            # Left to itself, the module quotes only for a comma, a quote and its own line ending.
+            risky = any(isinstance(cell, str) and _SEPARATOR.search(cell) for cell in row.values())
+            (self._quoting_writer if risky else self._writer).writerow(row)
         self._stream.flush()

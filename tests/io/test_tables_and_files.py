@@ -99,3 +99,14 @@ def test_what_cannot_be_searched_is_named(tmp_path, monkeypatch):
 )
 def test_paths_keep_what_tells_them_apart_even_on_two_drives(kind, paths, expected):
     assert relative_paths([kind(path) for path in paths]) == [Path(path) for path in expected]
+
+
+@pytest.mark.parametrize("code", [*range(1, 32), ord(";"), 0x7F, 0x85, 0x2028])
+def test_any_control_character_stays_in_one_text_cell(code):
+    stream, names = io.StringIO(), [f"a{chr(code)}=1+1.jpg", f"{chr(code)}=1+1.jpg"]
+    table = CsvRows(stream, "eyes", ["image", "x1"])
+    for name in names:
+        table.write({"image": name, "eyes": [{"box": [1.5, 0, 1, 1]}]})
+    _, inside, leading = csv.reader(stream.getvalue().splitlines(keepends=True))
+    assert inside == [names[0], "1.5"]
+    assert leading == ["'" * (code < 32) + names[1], "1.5"]
