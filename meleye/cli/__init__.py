@@ -1,11 +1,13 @@
 """The `meleye` command. Each subcommand is a module with `add_arguments(parser)` and `run(args) -> exit status`."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from meleye import __version__
+from meleye.cli import signals
 from meleye.cli.quiet import quiet_frameworks
 from meleye.core.errors import InputError
 
@@ -27,7 +29,9 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line. Exit status: 0 done, 1 some input could not be used, 2 wrong usage, 130 interrupted."""
-    with quiet_frameworks():
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows would write a file or a pipe in its local code page
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    with quiet_frameworks(), signals.handled_by(signals.interrupt):
         return _run(list(sys.argv[1:] if argv is None else argv))
 
 
@@ -54,5 +58,8 @@ def _run(argv: list[str]) -> int:
     except (InputError, OSError) as error:
         print(f"meleye: {error}", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
-        return 130
+    except MemoryError:
+        print("meleye: There is too little memory. Free some, or give smaller inputs.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt as interrupt:
+        return signals.exit_status(interrupt)

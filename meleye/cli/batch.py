@@ -1,13 +1,13 @@
-"""The loop that the picture commands share: files in, a record for each out, in order."""
+"""The loop that the picture commands share: files in, a record for each picture out, in order."""
 
 import argparse
-import multiprocessing
+import itertools
 import os
-import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +16,14 @@ import numpy as np
 from tqdm import tqdm
 
 from meleye.cli import options, stdout
+from meleye.cli.workers import in_workers
 from meleye.core.errors import InputError
 from meleye.io.files import check_free, relative_paths
-from meleye.io.images import IMAGE_SUFFIXES, read_image, write_image
+from meleye.io.images import IMAGE_SUFFIXES, count_pages, read_pages, write_image
+from meleye.io.picture_files import within_memory
 
-Task = tuple[str, Path | None]  # a picture's path as given, and where its output goes
-Job = Callable[[Task], dict[str, Any]]
-
-_job: Job  # in a worker process
+Task = tuple[str, Sequence[Path] | None]  # a file's path as given, and where each page's output goes
+Job = Callable[[np.ndarray, Path | None], dict[str, Any]]  # from a picture and its output's path
 
 
 @dataclass
@@ -33,9 +33,7 @@ class DetectAndDraw:
     detector: Callable[[np.ndarray], Any]
     draw: Callable[[np.ndarray, Any], np.ndarray]
 
-    def __call__(self, task: Task) -> dict[str, Any]:
-        path, drawing = task
-        picture = read_image(path)
+    def __call__(self, picture: np.ndarray, drawing: Path | None) -> dict[str, Any]:
         result = self.detector(picture)
         if drawing is not None:
             write_image(drawing, self.draw(picture, result))
@@ -64,71 +62,79 @@ def run(
     Args:
         job: it pickles, for the workers. What it raises for one picture becomes that picture's error line.
         items, columns: for CSV, the record's list that gives the rows, and an item's flattened keys.
-        out: the folder for outputs. Each task names a free `.png` path in it.
+        out: the folder for outputs. Each picture is given a free `.png` path in it.
         watch: is shown each record.
     """
     if args.workers < 1:
         raise InputError(f"--workers is {args.workers}. Give 1 or more.")
     paths = options.pictures(args)
     outputs = [None] * len(paths) if out is None else _output_paths(paths, out, args.overwrite)
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    table = stdout.Records(args.format, items, ["image", "width", "height", *columns, "error"])
-    failures, first_error = 0, None
-    records = _records(job, list(zip(paths, outputs, strict=True)), args.workers)
-    for record in tqdm(records, total=len(paths), unit=" pictures", delay=0.5, disable=None):
-        table.write(record)
-        watch(record)
-        failures += "error" in record
-        first_error = first_error or record.get("error")
+    page = ["page"] if args.format == "csv" and any(count_pages(path) > 1 for path in paths) else []
+    table = stdout.Records(args.format, items, ["image", *page, "width", "height", *columns, "error"])
+    pictures, failures, first_error = 0, 0, None
+    with (
+        closing(_records(job, list(zip(paths, outputs, strict=True)), args.workers)) as records,
+        tqdm(total=len(paths), unit=" files", delay=0.5, disable=None) as progress,
+    ):
+        for record in records:
+            table.write(record)
+            watch(record)
+            progress.update(not record.get("page"))
+            pictures += 1
+            failures += "error" in record
+            first_error = first_error or record.get("error")
     if failures:
-        print(f"meleye: {failures} of {len(paths)} pictures could not be used. {first_error}", file=sys.stderr)
+        print(f"meleye: {failures} of {pictures} pictures could not be used. {first_error}", file=sys.stderr)
     return int(failures > 0)
 
 
-def _output_paths(paths: Sequence[str], folder: Path, overwrite: bool) -> list[Path]:
-    """The inputs' folders are mirrored, and `a.jpg` beside `a.bmp` gives `a.png` and `a-2.png`."""
+def _output_paths(paths: Sequence[str], folder: Path, overwrite: bool) -> list[list[Path]]:
+    """The inputs' folders are mirrored, and `a.jpg` beside `a.bmp` gives `a.png` and `a-2.png`.
+
+    The pages of `a.tif` give `a_0000.png`, `a_0001.png` and so on.
+    """
     if not folder.is_dir() and (folder.exists() or folder.suffix.lower() in IMAGE_SUFFIXES):
         raise InputError(f"{folder} is a file's name. Give a folder for the outputs.")
     sources = [Path(os.path.abspath(path)) for path in paths]
-    inputs = {source.resolve() for source in sources}
-    outputs: dict[str, Path] = {}  # by a name without case, as some file systems compare them
-    for source in relative_paths(sources):
-        output, copy = folder / source.with_suffix(".png"), 1
-        while str(output).casefold() in outputs:
+    inputs = {os.path.realpath(source) for source in sources}
+    taken: set[str] = set()  # without case, as some file systems compare names
+
+    def free(name: Path, ending: str) -> Path:
+        output, copy = folder / name.with_name(f"{name.stem}{ending}.png"), 1
+        while str(output).casefold() in taken:
             copy += 1
-            output = output.with_stem(f"{source.stem}-{copy}")
-        check_free(output, overwrite, (output,) if output.resolve() in inputs else ())
-        outputs[str(output).casefold()] = output
-    return list(outputs.values())
+            output = output.with_stem(f"{name.stem}{ending}-{copy}")
+        check_free(output, overwrite, (output,) if os.path.realpath(output) in inputs else ())
+        taken.add(str(output).casefold())
+        return output
+
+    return [
+        [free(name, f"_{page:04}" if count > 1 else "") for page in range(count)]
+        for name, count in zip(relative_paths(sources), map(count_pages, sources), strict=True)
+    ]
 
 
-def _records(job: Job, tasks: Sequence[Task], workers: int) -> Iterator[dict[str, Any]]:
+def _records(job: Job, tasks: Sequence[Task], workers: int) -> Generator[dict[str, Any], None, None]:
     cv2.setNumThreads(1)  # on pictures this small, OpenCV's threads cost more than they save
-    if workers == 1:
-        yield from (_attempt(job, task) for task in tasks)
-        return
-    pool = ProcessPoolExecutor(min(workers, len(tasks)), multiprocessing.get_context("spawn"), _start_worker, (job,))
-    try:
-        yield from pool.map(_attempt_in_worker, tasks, chunksize=max(1, min(16, len(tasks) // (4 * workers))))
-    except BrokenExecutor:
-        raise OSError("A worker was killed, perhaps for want of memory. Try fewer --workers.") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
+    if workers > 1:
+        yield from in_workers(partial(_attempt, job), tasks, workers)
+    else:
+        yield from itertools.chain.from_iterable(_attempt(job, task) for task in tasks)
 
 
-def _attempt(job: Job, task: Task) -> dict[str, Any]:
+def _attempt(job: Job, task: Task) -> Iterator[dict[str, Any]]:
+    """A file's records. They have a `page` if there are several, so the first waits for the second."""
+    records = _pages(job, task)
+    start = list(itertools.islice(records, 2))
+    for page, record in enumerate(itertools.chain(start, records)):
+        yield {"image": task[0], **({"page": page} if len(start) > 1 else {}), **record}
+
+
+def _pages(job: Job, task: Task) -> Iterator[dict[str, Any]]:
+    path, outputs = task
     try:
-        return {"image": task[0], **job(task)}
+        with within_memory(path):
+            for picture, output in zip(read_pages(path), outputs or itertools.repeat(None), strict=False):
+                yield job(picture, output)
     except (InputError, OSError) as error:
-        return {"image": task[0], "error": str(error)}
-
-
-def _start_worker(job: Job) -> None:
-    global _job
-    _job = job
-    cv2.setNumThreads(1)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-
-
-def _attempt_in_worker(task: Task) -> dict[str, Any]:
-    return _attempt(_job, task)
+        yield {"error": str(error)}

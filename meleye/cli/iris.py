@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from meleye.cli import batch, options
 from meleye.geometry.quality import MIN_DIAMETER, Margins
 from meleye.inference.enrolment import IrisEnroller
 from meleye.inference.eye_detector import THRESHOLD, EyeDetector
-from meleye.io.images import read_image
 
 _COLUMNS = [
     *("verdict", "reasons", "side", "glasses", "open", "score", "iris_centre_x", "iris_centre_y", "iris_diameter"),
@@ -27,9 +28,7 @@ class _Enrol:
     overwrite: bool
     for_csv: bool
 
-    def __call__(self, task: batch.Task) -> dict[str, Any]:
-        path, output = task
-        picture = read_image(path)
+    def __call__(self, picture: np.ndarray, output: Path | None) -> dict[str, Any]:
         eyes = []
         for number, sample in enumerate(self.enroller(picture), 1):
             eye = sample.to_dict()

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import argparse
+import re
 
 from meleye.core.errors import InputError
 from meleye.io.images import find_images
@@ -10,6 +11,13 @@ def add_detector(parser: argparse.ArgumentParser, threshold: float) -> None:
     about = "a trained or exported model, or the name of a shipped one (default: the fastest shipped one)"
     parser.add_argument("--model", metavar="FILE|NAME", help=about)
     parser.add_argument("--threshold", type=float, default=threshold, help="the lowest score (default: %(default)s)")
+
+
+def size(text: str) -> tuple[int, int]:
+    """The type of an option such as `--size 1280x720`."""
+    if not (match := re.fullmatch(r"([1-9]\d*)[xX×]([1-9]\d*)", text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is no size. Give width and height, such as 1280x720.")
+    return int(match[1]), int(match[2])
 
 
 def add_pictures(parser: argparse.ArgumentParser) -> None:

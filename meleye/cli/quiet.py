@@ -5,6 +5,7 @@ This changes the whole process, which is why only the command line does it.
 
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr
 
@@ -16,10 +17,11 @@ _STDERR = 2
 @contextmanager
 def quiet_frameworks() -> Iterator[None]:
     """Inside the block, only what Python prints reaches standard error. `TF_CPP_MIN_LOG_LEVEL=0` shows the rest."""
-    with ExitStack() as stack:
+    with ExitStack() as stack, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="PIL")  # of metadata; a broken picture has an error line of its own
         if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "3":
             terminal = stack.enter_context(_muted())
-            if sys.stderr is sys.__stderr__:
+            if sys.stderr and sys.stderr is sys.__stderr__:
                 stream = os.fdopen(os.dup(terminal), "w", 1, sys.stderr.encoding, "backslashreplace")
                 stack.enter_context(redirect_stderr(stream))
         yield

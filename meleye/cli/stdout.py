@@ -1,10 +1,11 @@
 """Standard output, which may be a file on a full disk or a pipe that its reader has closed."""
 
 import argparse
+import errno
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from meleye.io.files import naming
@@ -39,6 +40,10 @@ def _printing() -> Iterator[None]:
     with naming("Standard output"):
         try:
             yield
-        except OSError:  # drop what is left, or Python would try it again on exit and print that failure too
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except OSError as error:
+            # Drop what is left, or Python would try it again on exit and print that failure too.
+            with suppress(OSError), open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), sys.stdout.fileno())
+            if error.errno == errno.EINVAL:  # Windows's word for it
+                raise BrokenPipeError from error
             raise

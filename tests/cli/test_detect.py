@@ -1,12 +1,15 @@
 import csv
 import io
 import json
+import os
 import shutil
+import signal
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from meleye import samples
 from meleye.cli import main
@@ -80,3 +83,46 @@ def test_the_demo_finds_three_eyes_and_keeps_an_earlier_run(folder, capsys):
     assert "astronaut.jpg: 2 eyes" in printed
     assert "infrared_style.png: 1 eye," in printed
     assert len(list(folder.parent.glob("meleye-demo*/*.png"))) == 4
+
+
+@pytest.mark.parametrize("workers", ["1", "2"])
+def test_each_page_of_a_stack_has_a_line_and_a_drawing(folder, capsys, workers):
+    face = Image.open(samples.PHOTOGRAPH)
+    face.save("stack.tif", save_all=True, append_images=[Image.new("L", (64, 48)), face.copy()])
+    assert main(["detect", "stack.tif", "in/a.jpg", "--draw", "out", "--workers", workers]) == 0
+    found = [(line.get("page"), line["width"], len(line["eyes"])) for line in records(capsys)]
+    assert found == [(0, 512, 2), (1, 64, 0), (2, 512, 2), (None, 512, 2)]
+    assert sorted(os.listdir("out")) == ["in", "stack_0000.png", "stack_0001.png", "stack_0002.png"]
+    assert main(["detect", "stack.tif", "--format", "csv"]) == 0
+    assert [row["page"] for row in csv.DictReader(io.StringIO(capsys.readouterr().out))] == list("00122")
+
+
+def test_a_picture_too_large_for_the_memory_has_its_own_line(folder, capsys, monkeypatch):
+    def draw(picture, eyes):
+        return np.empty(2**60, np.uint8) if len(eyes) == 1 else picture
+
+    monkeypatch.setattr("meleye.cli.detect.draw_eyes", draw)
+    assert main(["detect", str(samples.CLOSE_UP), "in/a.jpg", "--draw", "out"]) == 1
+    large, other = records(capsys)
+    assert "infrared_style.png needs more memory" in large["error"]
+    assert len(other["eyes"]) == 2
+
+
+def test_a_table_is_utf_8_whatever_the_code_page(folder, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert main(["detect", "in/Sánchez 眼.JPG", "--format", "csv"]) == 0
+    assert "\nin/Sánchez 眼.JPG," in sys.stdout.buffer.getvalue().decode("utf-8")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+@pytest.mark.parametrize(("name", "to_group"), [("SIGTERM", False), ("SIGTERM", True), ("SIGKILL", False)])
+def test_no_worker_or_draft_outlives_the_command(folder, name, to_group):
+    for number in range(400):
+        os.link("in/a.jpg", f"in/{number}.jpg")
+    command = [sys.executable, "-m", "meleye", "detect", "in", "--workers", "2", "--draw", "out"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True) as process:
+        process.stdout.readline()
+        (os.killpg if to_group else os.kill)(process.pid, getattr(signal, name))
+        _, err = process.communicate(timeout=120)  # the workers hold the pipe open while they live
+    assert (process.returncode, err) == (143 if name == "SIGTERM" else -9, b"")
+    assert not list(folder.parent.glob("out/.*"))

@@ -1,4 +1,6 @@
 import csv
+import errno
+import io
 import json
 import os
 import signal
@@ -12,7 +14,7 @@ import pytest
 
 from meleye.cli import main
 from meleye.datasets import EyeScene, render_eye
-from meleye.io.video import VideoFile, writing_video
+from meleye.io.video import VideoFile, VideoWriter, writing_video
 
 SCENE = EyeScene(size=(320, 240), width=150, side="left")
 OPEN, SHUT = (render_eye(replace(SCENE, closure=closure)).pixels for closure in (0, 1))
@@ -74,6 +76,8 @@ def test_csv_and_mirrored(folder, capsys):
         (["a.mp4", "--report", "old.json/r.html"], "cannot be written"),
         (["a.mp4", "--report", ".", "--overwrite"], "cannot be written"),
         (["a.mp4", "--draw", "d.txt"], ".mp4"),
+        (["a.mp4", "--fps", "0"], "frames a second"),
+        (["a.mp4", "--size", "640x480"], "no camera"),
         (["old.json", *OUTPUTS], "old.json"),
         (["missing.mp4", *OUTPUTS], "missing.mp4"),
     ],
@@ -112,13 +116,14 @@ def test_ctrl_c_ends_a_camera(folder, capsys, monkeypatch):
         frames = 0
 
         def __init__(self, number):
-            self.release = lambda: None
+            self.release, self.isOpened, self.get = lambda: None, lambda: True, lambda setting: 30
 
         def read(self):
             self.frames += 1
             if self.frames == 4:
                 for _ in range(2):  # as under `timeout`, which signals the process and then its group
                     signal.raise_signal(signal.SIGINT)
+                return False, None  # as a read that is interrupted does
             return True, OPEN[..., ::-1].copy()
 
     monkeypatch.setattr(cv2, "VideoCapture", Capture)
@@ -129,20 +134,57 @@ def test_ctrl_c_ends_a_camera(folder, capsys, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
-@pytest.mark.parametrize("how", ["ctrl-c", "closed pipe"])
+@pytest.mark.parametrize("how", ["SIGINT", "SIGTERM", "SIGHUP", "closed pipe"])
 def test_stopping_early_keeps_what_there_is(folder, how):
     film(folder / "long.mp4", [OPEN] * 200, [n / 25 for n in range(200)])  # more lines than a pipe holds
     command = [sys.executable, "-m", "meleye", "track", "long.mp4", *OUTPUTS]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    number, heed = getattr(signal, how, None), lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=heed
+    ) as process:
         lines = [process.stdout.readline()]
-        if how == "ctrl-c":
-            process.send_signal(signal.SIGINT)
+        if number:
+            process.send_signal(number)
             lines += process.stdout.readlines()
         process.stdout.close()
         err = process.stderr.read()
-    assert process.returncode == (130 if how == "ctrl-c" else 0)
+    assert process.returncode == (128 + number if number else 0)
     assert err.startswith("meleye: Stopped before the end")
     frames = json.loads((folder / "s.json").read_text())["frames"]
     assert len(lines) <= frames == len(list(VideoFile("d.mp4"))) < 200
-    assert json.loads(lines[-1])["frame"] == (frames - 1 if how == "ctrl-c" else 0)
+    assert json.loads(lines[-1])["frame"] == (frames - 1 if number else 0)
     assert "Stopped before the end" in (folder / "r.html").read_text("utf-8")
+
+
+def test_a_stack_is_tracked_at_the_rate_given(folder, capsys):
+    cv2.imwritemulti("a.tif", [picture[..., ::-1] for picture in [OPEN] * 3 + [SHUT] * 3 + [OPEN] * 3])
+    assert main(["track", "a.tif"]) == 1
+    assert "--fps" in capsys.readouterr().err
+    assert main(["track", "a.tif", "--fps", "20", "--summary", "s.json"]) == 0
+    (eye,) = json.loads((folder / "s.json").read_text())["eyes"]
+    assert [(blink["start"], blink["length"]) for blink in eye["blinks"]] == [(0.15, 0.15)]
+
+
+def test_without_room_for_the_drawing_the_tracking_goes_on(folder, capsys, monkeypatch):
+    def write(writer, picture, seconds, real=VideoWriter.write):
+        if seconds > 0.1:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        real(writer, picture, seconds)
+
+    monkeypatch.setattr(VideoWriter, "write", write)
+    assert main(["track", "a.mp4", *OUTPUTS]) == 1
+    assert capsys.readouterr().err.count("d.mp4 cannot be written") == 1
+    assert json.loads((folder / "s.json").read_text())["frames"] == len(TIMES)
+    assert sorted(os.listdir()) == ["a.mp4", "r.html", "s.json"]
+
+
+@pytest.mark.parametrize(("number", "status"), [(errno.EINVAL, 0), (errno.EIO, 1)], ids=["windows pipe", "terminal"])
+def test_the_outputs_are_kept_when_standard_output_goes(folder, monkeypatch, number, status):
+    class Closing(io.StringIO):
+        def flush(self):
+            if self.getvalue().count("\n") == 3:
+                raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr(sys, "stdout", Closing())
+    assert main(["track", "a.mp4", *OUTPUTS]) == status
+    assert json.loads((folder / "s.json").read_text())["frames"] == len(list(VideoFile("d.mp4"))) == 3
