@@ -21,8 +21,8 @@ def quiet_frameworks() -> Iterator[None]:
         warnings.filterwarnings("ignore", module="PIL")  # of metadata; a broken picture has an error line of its own
         if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "3":
             terminal = stack.enter_context(_muted())
-            if sys.stderr and sys.stderr is sys.__stderr__:
-                stream = os.fdopen(os.dup(terminal), "w", 1, sys.stderr.encoding, "backslashreplace")
+            if sys.__stderr__ and sys.stderr is sys.__stderr__:
+                stream = os.fdopen(os.dup(terminal), "w", 1, sys.__stderr__.encoding, "backslashreplace")
                 stack.enter_context(redirect_stderr(stream))
         yield
 
