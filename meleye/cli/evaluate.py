@@ -2,15 +2,16 @@
 
 import argparse
 import json
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from tqdm import tqdm
 
 from meleye import evaluation
-from meleye.cli import evaluate_faces, stdout
+from meleye.cli import evaluate_faces, label_input, stdout
+from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
-from meleye.datasets.loading import FORMATS, load
 from meleye.inference.eye_detector import THRESHOLD, EyeDetector
 from meleye.io.files import check_free
 from meleye.io.labelled import pixels_of
@@ -20,9 +21,9 @@ _FIGURES = ("precision_recall.png", "errors.png", "confusion.png", "worst.png")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    label_input.add_arguments(parser)
     add = parser.add_argument
-    add("labels", type=Path, metavar="LABELS", help="a file or folder of eye or face labels")
-    add("--format", choices=FORMATS, metavar="NAME", help="of the labels, where that is in doubt: %(choices)s")
+    add("--split", choices=("train", "val", "test", "all"), help="of a set with parts (default: test, or else val)")
     add("--model", metavar="FILE", help="a trained or exported model (default: the shipped one)")
     add("--threshold", type=float, help="the lowest score (default: the detector's)")
     add("--out", type=Path, metavar="DIR", help="write curves, and for eyes confusion matrices and the worst cases")
@@ -34,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    images = load(args.labels, args.format)
+    images = _chosen_part(label_input.load(args.labels, args), args)
     if any(len(image.faces) for image in images) and not any(image.eyes for image in images):
         return evaluate_faces.run(args, images)
     for name in _FIGURES if args.out else ():
@@ -56,6 +57,19 @@ def run(args: argparse.Namespace) -> int:
         for name, figure in zip(_FIGURES, figures, strict=True):
             save_figure(figure, args.out / name)
     return 0
+
+
+def _chosen_part(images: list[LabelledImage], args: argparse.Namespace) -> list[LabelledImage]:
+    """Pictures that a model was trained on would flatter it."""
+    parts = {image.split for image in images}
+    split = args.split or next((name for name in ("test", "val") if name in parts and "train" in parts), "all")
+    if split == "all":
+        return images
+    if split not in parts:
+        raise InputError(f"{args.labels} has no {split} part. Leave --split out, or give that part's own folder.")
+    chosen = [image for image in images if image.split == split]
+    print(f"Scoring the {split} part: {len(chosen)} of {len(images)} pictures. --split chooses.", file=sys.stderr)
+    return chosen
 
 
 def _evaluate(detector: EyeDetector, images: Sequence[LabelledImage], doing: str) -> evaluation.EyeEvaluation:

@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
         subject, side = names.subject_and_side(path)
         images.append(LabelledImage(path, eyes, subject=subject, side=side, model_labelled=True))
     if images:
-        _take_sides_from_names(images)
+        _compare_sides(images)
         label_output.write(args, images)
     return int(len(images) < len(paths))
 
@@ -52,12 +52,17 @@ def _as_label(eye: Eye) -> EyeLabel:
     return EyeLabel(box, points, eye.side, eye.glasses, eye.open, hidden=hidden)
 
 
-def _take_sides_from_names(images: Sequence[LabelledImage]) -> None:
-    """A set's own word on the side is better than the model's."""
-    named = [(image.eyes[0], image.side) for image in images if image.side and len(image.eyes) == 1]
-    wrong = [(eye, side) for eye, side in named if eye.side != side]
-    for eye, side in wrong:
-        eye.side, eye.landmarks, eye.hidden = side, eye.landmarks[landmarks.MIRROR], eye.hidden[landmarks.MIRROR]
+def _compare_sides(images: Sequence[LabelledImage]) -> None:
+    """Some sets' names give the viewer's side, and taking it would put the inner corner at the outer one."""
+    named = [image for image in images if image.side and len(image.eyes) == 1]
+    differing = [image for image in named if image.eyes[0].side != image.side]
+    for image in differing:
+        image.side = None
     if named:
-        agreed = len(named) - len(wrong)
-        print(f"Sides are taken from the files' names. The model agreed on {agreed} of {len(named)}.", file=sys.stderr)
+        print(
+            f"The model's side is that in the file's name for {len(named) - len(differing)} of {len(named)}.",
+            file=sys.stderr,
+        )
+    if differing:
+        listed = ", ".join(image.path.name for image in differing[:10]) + ", …" * (len(differing) > 10)
+        print(f"The others have the model's side, so check them: {listed}", file=sys.stderr)

@@ -6,18 +6,21 @@ from dataclasses import fields
 from pathlib import Path
 
 from meleye import training
-from meleye.cli import stdout
+from meleye.cli import label_input, stdout
 from meleye.cli.quiet import import_tensorflow_quietly
-from meleye.datasets.loading import FORMATS, load
 from meleye.training.settings import RECIPES, Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    label_input.add_arguments(parser)
     add = parser.add_argument
-    add("labels", type=Path, metavar="LABELS", help="a file or folder of eye or face labels")
     add("--out", type=Path, required=True, metavar="DIR", help="the run's folder; the same command resumes it")
-    add("--validation", type=Path, metavar="LABELS", help="to choose the best epoch on (default: a fifth of LABELS)")
-    add("--format", choices=FORMATS, metavar="NAME", help="of the labels, where that is in doubt: %(choices)s")
+    add(
+        "--validation",
+        type=Path,
+        metavar="LABELS",
+        help="to choose the best epoch on (default: LABELS' own validation part, or a fifth)",
+    )
     add(
         "--model", metavar="NAME|FILE", help="a name from `meleye summary`, or a .keras file (default: the shipped one)"
     )
@@ -37,8 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings = Settings(**{field.name: getattr(args, field.name) for field in fields(Settings)})
-    images = load(args.labels, args.format)
-    validation = load(args.validation, args.format) if args.validation else None
+    images = label_input.load(args.labels, args)
+    validation = label_input.load(args.validation, args) if args.validation else None
     import_tensorflow_quietly()
     try:
         finished = training.train(images, args.out, validation, settings)

@@ -36,3 +36,4 @@ class LabelledImage:
     frame: int | None = None  # counted from 0, where `path` is a video
     side: str | None = None  # of the one eye that the picture shows, where only its name says so
     model_labelled: bool = False
+    split: str | None = None  # "train", "val" or "test", where the set has parts of its own

@@ -4,7 +4,6 @@ import logging
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,9 +13,9 @@ from tqdm import tqdm
 
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
-from meleye.datasets.formats import coco, cvat, yolo
+from meleye.datasets.formats import coco, cvat, splits, yolo
 from meleye.datasets.formats.pictures import is_picture
-from meleye.io.files import naming
+from meleye.io.files import relative_paths, writing
 from meleye.io.images import find_images, image_size
 from meleye.io.labelled import pixels_of
 
@@ -39,14 +38,10 @@ def save(
     if not images:
         raise InputError("There are no pictures to save. Give at least one.")
     check_folder(out, overwrite, [image.path for image in images if image.pixels is None])
-    pairs = list(zip(images, file_names(images), strict=True))
-    with naming(out):
-        out.absolute().parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".", dir=out if out.is_dir() else out.absolute().parent) as hidden:
-            draft = Path(hidden, "set")
-            progress = tqdm(pairs, unit=" pictures", delay=0.5, disable=None)
-            WRITERS[format]([_copy(image, draft / "images" / name) for image, name in progress], draft)
-            _move(draft, out)
+    pairs = list(zip(images, file_names(images, format), strict=True))
+    with writing(out) as draft:
+        progress = tqdm(pairs, unit=" pictures", delay=0.5, disable=None)
+        WRITERS[format]([_copy(image, draft / "images" / name) for image, name in progress], draft)
     if (others := len(find_images([out / "images"])) - len(images)) > 0:
         logging.getLogger(__name__).warning("%s still holds %d pictures that are not of this set.", out, others)
 
@@ -64,23 +59,29 @@ def check_folder(out: Path, overwrite: bool, inputs: Sequence[Path]) -> None:
         raise InputError(f"{out} exists already. Choose another output, or pass --overwrite.")
 
 
-def file_names(images: Sequence[LabelledImage]) -> list[Path]:
-    """A relative path for each picture, which differs from the others in more than case and suffix."""
-    sources = [Path(os.path.abspath(image.path)) for image in images]
-    root = os.path.commonpath([source.parent for source in sources])
+def file_names(images: Sequence[LabelledImage], format: str = "coco") -> list[Path]:
+    """A relative path for each picture, which differs from the others in more than case and suffix.
+
+    CVAT's are flat. It knows uploads by their bare names, and takes the frame's number where a name does not match.
+    """
+    sources = relative_paths([Path(os.path.abspath(image.path)) for image in images])
+    has_parts = len({image.split for image in images}) > 1
     names, taken = [], set()
     copies: dict[str, int] = {}
     for image, source in zip(images, sources, strict=True):
         # YOLO finds labels by these two folder names, so they must not occur twice.
-        folders = [part for part in source.parent.relative_to(root).parts if part.lower() not in ("images", "labels")]
+        folders = [part for part in source.parent.parts if part.lower() not in ("images", "labels")]
+        if has_parts and image.split:
+            folders = [image.split, *(part for part in folders if not splits.named(part))]
         stem = source.stem if image.frame is None else f"{source.stem}_{image.frame + 1:06}"
-        first = name = "/".join(_portable(part) for part in (*folders, stem))
+        first = name = ("_" if format == "cvat" else "/").join(_portable(part) for part in (*folders, stem))
         while name.casefold() in taken:
             copies[first] = copies.get(first, 1) + 1
             name = f"{first}-{copies[first]}"
         taken.add(name.casefold())
-        is_copied = image.pixels is None and image.frame is None
-        names.append(Path(name + (source.suffix if is_copied and is_picture(source) else ".png")))
+        is_readable = source.suffix.lower() in yolo.SUFFIXES if format == "yolo" else is_picture(source)
+        is_copied = is_readable and image.pixels is None and image.frame is None
+        names.append(Path(name + (source.suffix if is_copied else ".png")))
     return names
 
 
@@ -91,18 +92,9 @@ def _portable(name: str) -> str:
 
 def _copy(image: LabelledImage, path: Path) -> LabelledImage:
     path.parent.mkdir(parents=True, exist_ok=True)
-    if image.pixels is None and image.frame is None:
+    if image.pixels is None and image.frame is None and path.suffix == image.path.suffix:
         image_size(image.path)  # so that a broken picture is refused by its own name, not by its copy's
         shutil.copyfile(image.path, path)
     else:
         Image.fromarray(pixels_of(image)).save(path)
     return replace(image, path=path, pixels=None, frame=None)
-
-
-def _move(source: Path, target: Path) -> None:
-    """Folders go whole where they can, and before the files that list what is in them."""
-    if not (source.is_dir() and target.is_dir()):
-        os.replace(source, target)
-        return
-    for child in sorted(source.iterdir(), key=lambda child: (child.is_file(), child.name)):
-        _move(child, target / child.name)

@@ -119,6 +119,12 @@ def outline_from_ring(ring: np.ndarray) -> np.ndarray | None:
     return outline
 
 
+def by_bearing(points: np.ndarray) -> np.ndarray:
+    """The points in order around their middle."""
+    x, y = (points - points.mean(0)).T
+    return points[np.argsort(np.arctan2(y, x))]
+
+
 def _parabola(points: np.ndarray) -> np.ndarray:
     return np.linalg.lstsq(np.vander(points[:, 0], 3), points[:, 1])[0]
 

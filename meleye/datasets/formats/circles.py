@@ -5,11 +5,11 @@ from pathlib import Path
 
 from meleye.core.labels import LabelledImage
 from meleye.core.measurements import Ellipse
-from meleye.datasets.formats import names, parts, text
+from meleye.datasets.formats import names, parts, splits, text
 from meleye.datasets.formats.pictures import Pictures
 
 _COLUMNS = ("filepath", "pupil_x", "pupil_y", "pupil_r", "iris_x", "iris_y", "iris_r")
-_ABSENT = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "-1", "-1.0"}
+_ABSENT = text.ABSENT | {"-1", "-1.0"}
 
 
 def recognises(path: Path) -> bool:
@@ -26,15 +26,18 @@ def read(*files: Path) -> list[LabelledImage]:
 
 def _read_file(path: Path, pictures: Pictures) -> list[LabelledImage]:
     images: dict[Path, LabelledImage] = {}
-    for line, (name, *cells) in text.table(path, _COLUMNS):
+    split = splits.named(path.stem)
+    rows = list(text.table(path, _COLUMNS))
+    find = pictures.finder((cells[0] for _, cells in rows), pictures.near(path.parent))
+    for line, (name, *cells) in rows:
         with text.at(path, line):
             pupil, iris = _circle(cells[:3]), _circle(cells[3:])
             if pupil is None and iris is None:
                 raise ValueError("the row has no circle. Fill it in, or remove it.")
-            picture = pictures.named(name, pictures.near(path))
+            picture = find(name)
             subject, side = names.subject_and_side(picture)
             eye = parts.EyeParts(pupil=pupil, iris=iris, facts={"side": side}).label()
-        images.setdefault(picture, LabelledImage(picture, subject=subject)).eyes.append(eye)
+        images.setdefault(picture, LabelledImage(picture, subject=subject, split=split)).eyes.append(eye)
     return list(images.values())
 
 

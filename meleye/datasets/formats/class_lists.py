@@ -7,14 +7,17 @@ import msgspec
 import yaml
 
 from meleye.core.errors import InputError
-from meleye.datasets.formats import text
+from meleye.datasets.formats import splits, text
+from meleye.datasets.formats.classes import Classes, meaning
 
 _MAX_BYTES = 10**6
-_PART_OF_A_SET = re.compile(r"labels|train|val|valid|test|obj(_\w+_data)?", re.IGNORECASE)
+_LIST_NAME = re.compile(r".*(classes\.txt|\.names|darknet\.labels)")
+_LIST_OR_LABELS = ("labels.txt", "label.txt", "label_list.txt", "labelmap.txt", "class_names.txt", "names.txt")
+_SUBFOLDER = re.compile(r"labels|images|masks|obj(_\w+_data)?|segmentationclass\w*", re.IGNORECASE)
 
 
 class ClassList(msgspec.Struct):
-    """Without `names`, every class is an eye of unknown side."""
+    """The keys of `data.yaml` that matter here."""
 
     names: list[str] | dict[int, str] = []
     kpt_shape: tuple[int, int] | None = None
@@ -24,13 +27,13 @@ class ClassList(msgspec.Struct):
     val: str | list[str] = ""
     test: str | list[str] = ""
 
-    def name(self, word: str) -> str:
-        """The name of the class that a row gives by number."""
+    def name(self, word: str, classes: Classes) -> str:
+        """The name of the class that a row gives by number; or the number, if `classes` or no list has it."""
         number = text.numbers([word])[0]
         if number < 0 or number % 1:
             raise ValueError(f"the class is {text.quoted(word)}. Give a whole number from 0.")
         try:
-            return self.names[int(number)] if self.names else "eye"
+            return self.names[int(number)] if self.names and int(number) not in classes else str(int(number))
         except LookupError:
             raise ValueError(f"class {word} is not among the {len(self.names)} names. Add it, or correct it.") from None
 
@@ -43,15 +46,14 @@ def is_yaml(path: Path) -> bool:
 
 
 def is_list(path: Path) -> bool:
-    return path.name.lower().endswith(("classes.txt", ".names", "darknet.labels"))
+    if path.name.lower() in _LIST_OR_LABELS:  # rows of labels have several numbers, or name a picture
+        return not re.search(r"\d[ \t,]+-?[\d.]|\.[a-zA-Z]{3,4}\b", text.head(path))
+    return bool(_LIST_NAME.fullmatch(path.name.lower()))
 
 
 def find(folder: Path) -> Path | None:
     """The nearest list, from `folder` up to the top of its set. One further up may be another set's."""
-    homes = [folder.absolute()]
-    while _PART_OF_A_SET.fullmatch(homes[-1].name) or "labels" in homes[-1].parts[-4:]:
-        homes.append(homes[-1].parent)
-    for home in homes:
+    for home in _up_to_the_top(folder):
         files = sorted(path for path in home.iterdir() if not path.name.startswith("."))
         for kind in (is_yaml, is_list):
             if found := [path for path in files if kind(path)]:
@@ -64,10 +66,42 @@ def find(folder: Path) -> Path | None:
 def read(path: Path | None) -> ClassList:
     if path is None:
         return ClassList()
-    classes = ClassList([name for _, name in text.rows(path)]) if is_list(path) else _read_yaml(path)
+    classes = _read_list(path) if is_list(path) else _read_yaml(path)
     if not classes.names:
-        raise InputError(f"{path} names no classes. List them, or remove the file if all are eyes.")
+        raise InputError(f"{path} names no classes. List them, one on each line or under `names`.")
     return classes
+
+
+def mask_names(folder: Path) -> dict[str, str]:
+    """The class of each value or colour of the masks in `folder`, from CVAT's, Roboflow's or LabelMe's list."""
+    for home in _up_to_the_top(folder):
+        if (path := home / "labelmap.txt").is_file() and not is_list(path):  # rows of `name:r,g,b:parts:actions`
+            rows = [row.split(":") for _, row in text.rows(path) if ":" in row]
+            return {re.sub(r"^(\d+),\1,\1$", r"\1", colour.replace(" ", "")): name for name, colour, *_ in rows}
+        if (path := home / "_classes.csv").is_file():
+            return {value: name for _, (value, name) in text.table(path, ("Pixel Value", "Class"))}
+        for path in filter(is_list, sorted(home.glob("[!.]*.txt"))):
+            names = read(path).names
+            if isinstance(names, dict):
+                return {str(value): name for value, name in names.items()}
+            names = names[names[0] == "__ignore__" :]  # LabelMe counts it as −1
+            if names and meaning(names[0]).role == "other":  # without the background, it may count from 0 or 1
+                return {str(value): name for value, name in enumerate(names)}
+    return {}
+
+
+def _up_to_the_top(folder: Path) -> list[Path]:
+    homes = [folder.absolute()]
+    while _SUBFOLDER.fullmatch(name := homes[-1].name) or splits.named(name) or "labels" in homes[-1].parts[-4:]:
+        homes.append(homes[-1].parent)
+    return homes
+
+
+def _read_list(path: Path) -> ClassList:
+    """A name on each line, with or without its number before it."""
+    names = [name for _, name in text.rows(path)]
+    numbered = [match for name in names if (match := re.fullmatch(r"(\d{1,6})[\s:,=]+(\D.*)", name))]
+    return ClassList({int(match[1]): match[2] for match in numbered} if len(numbered) == len(names) else names)
 
 
 def _read_yaml(path: Path) -> ClassList:

@@ -12,9 +12,9 @@ import numpy as np
 from meleye.core import landmarks
 from meleye.core.labels import LabelledImage
 from meleye.datasets.formats import records, text
-from meleye.datasets.formats.classes import are_eye_points, facts_in, meaning, point_indices
+from meleye.datasets.formats.classes import KNOWN_CLASSES, Classes, are_eye_points, facts_in
 from meleye.datasets.formats.pictures import Pictures, check_size
-from meleye.datasets.formats.shapes import Shape, as_keypoints, assemble
+from meleye.datasets.formats.shapes import Shape, as_keypoints, assemble, box_or_polygon, turned_box
 from meleye.io.images import image_size
 
 _EYE, _FACE = 1, 2
@@ -50,7 +50,7 @@ class _File(msgspec.Struct):
 
 
 def recognises(path: Path) -> bool:
-    if path.suffix.lower() != ".json":
+    if path.suffix.lower() != ".json" or path.name == "notes.json":  # Label Studio's list of classes
         return False
     start = text.head(path)
     return bool(re.search(r'"(images|annotations|categories)"\s*:\s*\[\s*[{\]]', start)) or (
@@ -58,24 +58,26 @@ def recognises(path: Path) -> bool:
     )
 
 
-def read(*files: Path) -> list[LabelledImage]:
+def read(*files: Path, classes: Classes = KNOWN_CLASSES) -> list[LabelledImage]:
     pictures = Pictures()
-    return [image for path in files for image in assemble(_drawings(path, pictures))]
+    return [image for path in files for image in assemble(_drawings(path, pictures, classes), classes)]
 
 
-def _drawings(path: Path, pictures: Pictures) -> Iterator[tuple[LabelledImage, list[Shape]]]:
+def _drawings(path: Path, pictures: Pictures, classes: Classes) -> Iterator[tuple[LabelledImage, list[Shape]]]:
     data = text.parse_json(path, _File)
     # COCO's own layout has annotations/instances_train2017.json beside train2017/.
-    split, near = path.stem.rpartition("_")[2], pictures.near(path)
+    split, near = path.stem.rpartition("_")[2], pictures.near(path.parent)
     folders = [*(folder for home in near[1:] if (folder := pictures.child(home, split))), *near]
-    categories = _categories(data)
+    find = pictures.finder((entry.file_name for entry in data.images), folders)
+    categories = _categories(data, classes)
     drawings: dict[str, tuple[LabelledImage, list[Shape]]] = {}
     for index, entry in enumerate(data.images):
         with text.at(path, f"images[{index}]"):
             if str(entry.id) in drawings:
                 raise ValueError(f"the id {text.quoted(entry.id)} is taken. Give each picture its own.")
-            picture = pictures.named(entry.file_name, folders)
+            picture = find(entry.file_name)
             check_size(picture, entry.width, entry.height)
+        entry.split = entry.split or path.stem
         drawings[str(entry.id)] = LabelledImage(picture, **entry.fields()), []
     for index, annotation in enumerate(data.annotations):
         place = path, f"annotations[{index}]"
@@ -83,40 +85,45 @@ def _drawings(path: Path, pictures: Pictures) -> Iterator[tuple[LabelledImage, l
             for key, among, name in (("image_id", drawings, "images"), ("category_id", categories, "categories")):
                 if str(value := getattr(annotation, key)) not in among:
                     raise ValueError(f"{key} {text.quoted(value)} is not among the {name}. Add it, or correct it.")
-            shape = _shape(annotation, *categories[str(annotation.category_id)], place)
+            shape = _shape(annotation, *categories[str(annotation.category_id)], classes, place)
         drawings[str(annotation.image_id)][1].append(shape)
     yield from drawings.values()
 
 
-def _categories(data: _File) -> dict[str, tuple[str, list[int | None] | None]]:
-    """Each id's class, and the landmark of each of its keypoints. One that has an eye's points is an eye."""
-    if not data.categories:
-        return {str(annotation.category_id): ("eye", None) for annotation in data.annotations}
-    with_29 = {str(one.category_id) for one in data.annotations if len(one.keypoints or []) == 3 * landmarks.COUNT}
-    categories = {}
-    for category in data.categories:
-        indices = point_indices(list(map(str, category.keypoints or [])))
-        is_eye = are_eye_points(indices) if indices else str(category.id) in with_29
-        name = "eye" if is_eye and meaning(category.name).role is None else category.name
-        categories[str(category.id)] = name, indices or None
+def _categories(data: _File, classes: Classes) -> dict[str, tuple[str, list[int | None] | None]]:
+    """Each id's class, and the landmark of each of its keypoints. Without categories, the id is the class."""
+    unnamed = {str(one.category_id) for one in data.annotations}
+    categories: dict[str, tuple[str, list[int | None] | None]] = {}
+    for category in data.categories or [_Category(name, name) for name in unnamed]:
+        name = str(category.id) if category.id in classes and category.name not in classes else category.name
+        categories[str(category.id)] = name, classes.point_indices(list(map(str, category.keypoints or []))) or None
     return categories
 
 
-def _shape(annotation: _Annotation, name: str, indices: list[int | None] | None, place: tuple[Path, str]) -> Shape:
-    name = "ignore" if annotation.iscrowd else name
-    role, values, box = meaning(name).role, annotation.keypoints or [], annotation.bbox or []
-    shape = Shape(name, "box", np.zeros((1, 2)), place, facts=facts_in(annotation.attributes or {}))
+def _shape(
+    annotation: _Annotation, name: str, indices: list[int | None] | None, classes: Classes, place: tuple[Path, str]
+) -> Shape:
+    values, box, attributes = annotation.keypoints or [], annotation.bbox or [], annotation.attributes or {}
+    has_eye_points = are_eye_points(indices) if indices else len(values) == 3 * landmarks.COUNT
+    role = classes.meaning(name, has_eye_points).role
+    if annotation.iscrowd and role != "other":
+        name = role = "ignore"
+    elif role == "eye" and classes.meaning(name).role is None:
+        name = "eye"
+    shape = Shape(name, "box", np.zeros((1, 2)), place)
     if any(values) and role == "eye":
         shape.keypoints = as_keypoints(np.array(values), indices)
     polygons = annotation.segmentation if isinstance(annotation.segmentation, list) else []
-    if role in ("pupil", "iris") and (polygon := max(polygons, key=len, default=[]))[8:]:
-        shape.kind, shape.points = "polygon", np.reshape(polygon[: len(polygon) // 2 * 2], (-1, 2))
+    if role in ("pupil", "iris") and len(polygon := max(polygons, key=len, default=[])) >= 8:
+        shape = box_or_polygon(name, np.reshape(polygon[: len(polygon) // 2 * 2], (-1, 2)), place)
     elif shape.keypoints is not None and (shape.keypoints[:, 2] > 0).any() and not any(box[2:]):
         shape.kind, shape.points = "skeleton", shape.keypoints[shape.keypoints[:, 2] > 0, :2]
     elif len(box) == 4:
-        shape.points = np.reshape(box, (2, 2)).cumsum(0)
-    elif role is not None:
+        (degrees,) = text.numbers([str(attributes.get("rotation") or 0)])  # CVAT's
+        shape.points = turned_box(np.reshape(box, (2, 2)).cumsum(0), degrees)
+    elif role not in (None, "other"):
         raise ValueError("it has no points, and no bbox of four numbers. Give [x, y, width, height].")
+    shape.facts = facts_in(attributes)
     return shape
 
 

@@ -34,7 +34,7 @@ def read(*files: Path) -> list[LabelledImage]:
 def _read_eye(name: str, path: Path, files: dict[str, Path], pictures: Pictures) -> LabelledImage:
     inner, outer, upper, lower = (_points(files.get(contour)) for contour in _CONTOURS)
     with text.at(path):
-        picture = pictures.with_stem(Path(name).stem if is_picture(Path(name)) else name, pictures.near(path))
+        picture = pictures.with_stem(Path(name).stem if is_picture(Path(name)) else name, pictures.near(path.parent))
         subject, side = names.subject_and_side(picture)
         eye = parts.EyeParts(pupil=fitting.fit_rim(inner), facts={"side": side})
         eye.iris = fitting.fit_rim(outer, eye.pupil)

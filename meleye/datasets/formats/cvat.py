@@ -1,8 +1,8 @@
 """CVAT for images 1.1."""
 
 import json
-import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,10 @@ import numpy as np
 from meleye.core import boxes, landmarks
 from meleye.core.errors import InputError
 from meleye.core.labels import EyeLabel, LabelledImage
-from meleye.datasets.formats import parts, records, text
-from meleye.datasets.formats.classes import are_eye_points, facts_in, meaning, point_indices
+from meleye.datasets.formats import parts, records, splits, text
+from meleye.datasets.formats.classes import KNOWN_CLASSES, Classes, are_eye_points, facts_in
 from meleye.datasets.formats.pictures import Pictures, check_size
-from meleye.datasets.formats.shapes import Shape, as_keypoints, assemble
+from meleye.datasets.formats.shapes import Shape, as_keypoints, assemble, turned_box
 from meleye.io.images import image_size
 
 _CORNERS = ("xtl", "ytl", "xbr", "ybr")
@@ -27,6 +27,7 @@ _YES_OR_NO = ["unknown", "true", "false"]
 _SIDES = ["unknown", "left", "right"]
 _EYE_ATTRIBUTES = {"side": _SIDES, "glasses": _YES_OR_NO, "open": _YES_OR_NO, "rough_box": ["false", "true"]}
 _PICTURE_ATTRIBUTES = {"subject": [""], "framing": [""], "side": _SIDES, "model_labelled": ["false", "true"]}
+_PICTURE_ATTRIBUTES["split"] = ["unknown", "train", "val", "test"]
 
 
 def recognises(path: Path) -> bool:
@@ -36,29 +37,36 @@ def recognises(path: Path) -> bool:
     return bool(re.search(r"<annotations[\s>/]|DOCTYPE annotations", start)) or path.stem.lower() == "annotations"
 
 
-def read(*files: Path) -> list[LabelledImage]:
+def read(*files: Path, classes: Classes = KNOWN_CLASSES) -> list[LabelledImage]:
     pictures = Pictures()
-    return [image for path in files for image in assemble(_drawings(path, pictures))]
+    return [image for path in files for image in assemble(_drawings(path, pictures, classes), classes)]
 
 
-def _drawings(path: Path, pictures: Pictures) -> Iterator[tuple[LabelledImage, list[Shape]]]:
+def _drawings(path: Path, pictures: Pictures, classes: Classes) -> Iterator[tuple[LabelledImage, list[Shape]]]:
     root = text.parse_xml(path)
     if root.find("track") is not None:
         raise InputError(f"{path} holds tracks. Export the task as 'CVAT for images 1.1', with its images.")
-    near = pictures.near(path)
+    subsets = defaultdict(list)  # a project's export has a folder for each
+    for entry in root.below("image"):
+        subsets[entry.get("subset", "default")].append(entry.get("name", ""))
+    here, *homes = pictures.near(path.parent)
+    finders = {
+        subset: pictures.finder(names, [*filter(None, (pictures.child(home, subset) for home in homes)), *homes, here])
+        for subset, names in subsets.items()
+    }
     for entry in root.below("image"):
         with text.at(path, entry.line):
-            subset = entry.get("subset", "default")  # a project's export has a folder for each
-            folders = [folder for home in near[1:] if (folder := pictures.child(home, subset))]
-            picture = pictures.named(entry.required("name"), [*folders, *near[1:], near[0]] if near[1:] else near)
+            picture = finders[entry.get("subset", "default")](entry.required("name"))
             check_size(picture, *text.numbers(entry.get(side) or "0" for side in ("width", "height")))
             tags = [_attributes(tag) for tag in entry.below("tag") if tag.get("label") == _PICTURE_TAG]
             known = {name: value for tag in tags for name, value in tag.items() if value}
             facts = msgspec.convert(known, records.PictureFacts, strict=False)
+            facts.split = next(filter(splits.named, (entry.get("subset", ""), facts.split or "", path.stem)), None)
         shapes = []
         for node in entry.below():
             with text.at(path, node.line):
-                if node.tag != "tag" and node.get("outside") != "1" and (shape := _shape(node, (path, node.line))):
+                is_drawn = node.tag != "tag" and node.get("outside") != "1"
+                if is_drawn and (shape := _shape(node, classes, (path, node.line))):
                     shape.facts, group = facts_in(_attributes(node)), node.get("group_id", "0")
                     shape.group = None if group == "0" else group
                     shapes.append(shape)
@@ -69,23 +77,19 @@ def _attributes(node: text.Node) -> dict[str, str]:
     return {child.get("name", ""): (child.text or "").strip() for child in node.below("attribute")}
 
 
-def _shape(node: text.Node, place: tuple[Path, int]) -> Shape | None:
+def _shape(node: text.Node, classes: Classes, place: tuple[Path, int]) -> Shape | None:
     name = node.required("label")
     (degrees,) = text.numbers([node.get("rotation", "0")])
     if node.tag == "box":
-        box = text.numbers(map(node.required, _CORNERS))
-        if degrees % 360:
-            cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
-            box = boxes.around(boxes.centres(box), boxes.sizes(box) @ [[cos, sin], [sin, cos]])
-        return Shape(name, "box", box.reshape(2, 2), place)
+        return Shape(name, "box", turned_box(text.numbers(map(node.required, _CORNERS)).reshape(2, 2), degrees), place)
     if node.tag == "ellipse":
         centre, radii = text.numbers(map(node.required, ("cx", "cy", "rx", "ry"))).reshape(2, 2)
         return Shape(name, "ellipse", centre[None], place, parts.ellipse(centre, 2 * radii[0], 2 * radii[1], degrees))
     if node.tag in ("polygon", "polyline", "points"):
         return Shape(name, "polygon" if node.tag == "polygon" else "points", _points(node), place)
     if node.tag == "skeleton":
-        return _skeleton(node, name, place)
-    if meaning(name).role is not None:
+        return _skeleton(node, name, classes, place)
+    if classes.meaning(name).role != "other":
         raise ValueError(f"{text.quoted(name)} is a <{node.tag}>. Convert it to a polygon in CVAT, or draw a box.")
     return None
 
@@ -97,7 +101,7 @@ def _points(node: text.Node) -> np.ndarray:
     return text.numbers(word for pair in pairs for word in pair).reshape(-1, 2)
 
 
-def _skeleton(node: text.Node, name: str, place: tuple[Path, int]) -> Shape | None:
+def _skeleton(node: text.Node, name: str, classes: Classes, place: tuple[Path, int]) -> Shape | None:
     children = node.below("points")
     rows = np.zeros((len(children), 3))
     for row, child in zip(rows, children, strict=True):
@@ -106,8 +110,8 @@ def _skeleton(node: text.Node, name: str, place: tuple[Path, int]) -> Shape | No
     if not rows.any():
         return None
     shape = Shape(name, "skeleton", rows[rows[:, 2] > 0, :2], place)
-    indices, role = point_indices([child.required("label") for child in children]), meaning(name).role
-    if role == "eye" or (role is None and are_eye_points(indices)):
+    indices = classes.point_indices([child.required("label") for child in children])
+    if classes.meaning(name, are_eye_points(indices)).role == "eye":
         shape.keypoints = as_keypoints(rows.ravel(), indices)
     return shape
 

@@ -26,16 +26,19 @@ def read(path: Path) -> list[LabelledImage]:
 
 def read_ellipses(path: Path) -> list[tuple[Path, np.ndarray]]:
     """Each picture with its (n, 5) ellipses as published: two radii, the first's angle in radians, x and y."""
-    found, finder = [], Pictures()
+    found, pictures = [], Pictures()
     for labels in _lists(path) if path.is_dir() else [path]:
         here = labels.absolute().parent
         # originalPics.tar.gz unpacks to bare 2002/ and 2003/, which people often move into a folder of its name.
         folders = [here.parent / "originalPics", here.parent, here / "originalPics", here]
-        for line, name, rows in counted.entries(labels, _LAYOUT, _WIDTHS):
+        entries = list(counted.entries(labels, _LAYOUT, _WIDTHS))
+        names = [name if name.lower().endswith(".jpg") else f"{name}.jpg" for _, name, _ in entries]
+        find = pictures.finder(names, folders)
+        for name, (line, _, rows) in zip(names, entries, strict=True):
             with text.at(labels, line):
                 if (rows[:, :2] < 0).any():
                     raise ValueError("an ellipse of this picture has a negative radius. Correct it.")
-                picture = finder.named(name if name.lower().endswith(".jpg") else f"{name}.jpg", folders)
+                picture = find(name)
             found.append((picture, rows[:, :5]))
     if not found:
         raise InputError(f"{path} names no pictures. Give FDDB-folds, or one of its ellipse lists.")

@@ -27,7 +27,7 @@ def read(*files: Path) -> list[LabelledImage]:
     for path in files:
         points = _points(path)
         with text.at(path):
-            image = LabelledImage(pictures.with_stem(path.stem, pictures.near(path)))
+            image = LabelledImage(pictures.with_stem(path.stem, pictures.near(path.parent)))
             for side, first in _FIRST_ROW.items():
                 ring = points[first : first + 6]
                 if (outline := outline_from_lids(ring[:4], ring[[0, 5, 4, 3]])) is None:

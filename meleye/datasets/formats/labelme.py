@@ -10,9 +10,13 @@ import numpy as np
 
 from meleye.core.labels import LabelledImage
 from meleye.datasets.formats import parts, text
-from meleye.datasets.formats.classes import facts_in
+from meleye.datasets.formats.classes import KNOWN_CLASSES, Classes, facts_in
 from meleye.datasets.formats.pictures import Pictures, check_size
 from meleye.datasets.formats.shapes import Shape, assemble
+
+# A painted mask's points are its bounds. X-AnyLabeling calls a turned box `rotation`.
+_BOXES = ("rectangle", "oriented_rectangle", "rotation", "mask")
+_OPEN_SHAPES = ("point", "points", "line", "linestrip")
 
 
 class _Shape(msgspec.Struct):
@@ -34,9 +38,9 @@ def recognises(path: Path) -> bool:
     return path.suffix.lower() == ".json" and bool(re.search(r'"(shapes|imagePath|imageData)"\s*:', text.head(path)))
 
 
-def read(*files: Path) -> list[LabelledImage]:
+def read(*files: Path, classes: Classes = KNOWN_CLASSES) -> list[LabelledImage]:
     pictures = Pictures()
-    return assemble(_drawing(path, pictures) for path in files)
+    return assemble((_drawing(path, pictures) for path in files), classes)
 
 
 def _drawing(path: Path, pictures: Pictures) -> tuple[LabelledImage, list[Shape]]:
@@ -58,9 +62,9 @@ def _shape(entry: _Shape, place: tuple[Path, str]) -> Shape:
     facts = facts_in(flags | ({"side": sides[0]} if len(sides) == 1 else {}))
     group = None if entry.group_id in (None, "") else str(entry.group_id)
     shape = Shape(entry.label, "points", np.array(entry.points), place, facts=facts, group=group)
-    if entry.shape_type in ("rectangle", "mask", "circle") and len(entry.points) < 2:
+    if entry.shape_type in (*_BOXES, "circle") and len(entry.points) < 2:
         raise ValueError(f"the {entry.shape_type} has one point. Draw it again.")
-    if entry.shape_type in ("rectangle", "mask"):  # a painted mask's points are its bounds
+    if entry.shape_type in _BOXES:
         shape.kind = "box"
     elif entry.shape_type == "circle":
         diameter = 2 * math.dist(*entry.points[:2])
@@ -68,4 +72,6 @@ def _shape(entry: _Shape, place: tuple[Path, str]) -> Shape:
         shape.ellipse = parts.ellipse(shape.points[0], diameter, diameter)
     elif entry.shape_type in ("polygon", None):
         shape.kind = "polygon"
+    elif entry.shape_type not in _OPEN_SHAPES:
+        raise ValueError(f"it is a {text.quoted(entry.shape_type)}. Draw a rectangle, circle, polygon, line or point.")
     return shape

@@ -1,24 +1,38 @@
-"""Folders of pictures with masks: which file is whose mask, and whether it holds classes or black and white."""
+"""Pictures with masks: which file is whose mask, and what the mask's values stand for."""
 
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+import cv2
 import numpy as np
+from PIL import ImageOps
 
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
-from meleye.datasets.formats import binary_masks, class_masks, names, regions, text
-from meleye.datasets.formats.parts import EyeParts
-from meleye.datasets.formats.pictures import PICTURE_FOLDERS, Pictures, has_picture, is_picture
+from meleye.datasets.formats import class_lists, names, regions, text
+from meleye.datasets.formats.classes import KNOWN_CLASSES, Classes, Meaning, ask_about, meaning
+from meleye.datasets.formats.pictures import Pictures, has_picture, is_label_folder, is_picture, twin_folder
 from meleye.io.images import MAX_PIXELS, image_size, open_image, read_image
 
-_MASK_FOLDER = re.compile(r"(\w+_)?masks?|labels?|annotations?|ground_?truth|gt|segmentation(class|s)?", re.IGNORECASE)
 _MASK_NAME = re.compile(r"(.+?)([_.-]mask|m)", re.IGNORECASE)
-_STRAY = 0.1  # the share of marked pixels that may have another value
+_PART_FOLDER = re.compile(r"(pupil|iris)(eye|[_ -]?masks?)|masks?[_ -](pupil|iris)")  # InP has `PupilEye`
+_CODES = {"eye": regions.SCLERA, "sclera": regions.SCLERA, "iris": regions.IRIS, "pupil": regions.PUPIL}
+_CODES |= {"other": 0, "ignore": 0}
+_CHOICES = "pupil, iris, sclera, eye (the whole opening) or background"
+_OPENEDS = {"1": "sclera", "2": "iris", "3": "pupil"}
+_SAMPLE = 50  # masks of a folder that show whether it has OpenEDS's values
+_MOST_EXACT, _NOISE = 20, 24  # with more values a mask was compressed or smoothed, which moves each by up to this
+
+
+class _Mask(NamedTuple):
+    pixels: np.ndarray  # (height, width) indices into `values`
+    values: list[str]  # each a number, or `r,g,b`
+    colours: list[str]  # the same, but for a palette, which shows each number as a colour
+    is_solid: list[bool]  # whether it fills an area; stray pixels and blurred edges do not
 
 
 def recognises(path: Path) -> bool:
@@ -30,33 +44,29 @@ def recognises(path: Path) -> bool:
     if not match or not has_picture(path.parent, match[1]):
         return False
     try:  # `tim.png` beside `ti.png` is a photograph
-        return match[2] != "m" or np.isin(_values(path) // 32, (0, 7)).mean() > 0.98
+        return match[2] != "m" or np.isin(_stored(path)[0] // 32, (0, 7)).mean() > 0.98
     except ValueError:
         return True
 
 
-def read(*files: Path) -> list[LabelledImage]:
-    """The masks of one folder are of one kind, which settles those that could be either."""
+def read(*files: Path, classes: Classes = KNOWN_CLASSES) -> list[LabelledImage]:
+    """The masks of one folder have the same classes."""
     pictures, folders = Pictures(), defaultdict(list)
     for path in files:
         folders[path.parent].append(path)
-    return [image for masks in folders.values() for image in _read_folder(masks, pictures)]
+    return [image for masks in folders.values() for image in _read_folder(masks, pictures, classes)]
 
 
 def _picture_folder(mask: Path) -> Path | None:
     """For `masks/a/x.png`: `images/a`, or else `a` if that has a picture `x`."""
-    mask = Path(os.path.abspath(mask))
-    for folder in mask.parents[:4]:
-        if folder.name.lower() in PICTURE_FOLDERS:
-            break
-        if _MASK_FOLDER.fullmatch(folder.name):
-            below = mask.parent.relative_to(folder)
-            for name in (*PICTURE_FOLDERS, *map(str.title, PICTURE_FOLDERS), "JPEGImages"):
-                if (folder.parent / name).is_dir():
-                    return folder.parent / name / below
-            is_lossless = mask.suffix.lower() not in (".jpg", ".jpeg")
-            return folder.parent / below if is_lossless and has_picture(folder.parent / below, mask.stem) else None
-    return None
+    folder = Path(os.path.abspath(mask.parent))
+    if twin := twin_folder(folder):
+        return twin
+    home = next(filter(is_label_folder, [folder, *folder.parents][:4]), None)
+    if home is None or mask.suffix.lower() in (".jpg", ".jpeg"):
+        return None
+    above = home.parent / folder.relative_to(home)
+    return above if has_picture(above, mask.stem) else None
 
 
 def _picture_of(mask: Path, pictures: Pictures) -> Path:
@@ -67,76 +77,137 @@ def _picture_of(mask: Path, pictures: Pictures) -> Path:
     return pictures.with_stem(match[1] if match and not is_alike else mask.stem, [folder or mask.parent])
 
 
-def _read_folder(masks: Sequence[Path], pictures: Pictures) -> Iterator[LabelledImage]:
-    found: list[tuple[Path, list[EyeParts] | None, list[binary_masks.Blob]]] = []
-    has_classes = False
+def _read_folder(masks: Sequence[Path], pictures: Pictures, classes: Classes) -> Iterator[LabelledImage]:
+    stated = _stated_names(masks, classes)
     for path in masks:
         with text.at(path):
-            picture = _picture_of(path, pictures)
-            mask, place = regions.crop(_values(path), image_size(picture))
-            counts = np.bincount(mask.ravel(), minlength=256)
-            marked, ones, rims, white = counts[1:].sum(), counts[1], counts[2:4].sum(), counts[192:].sum()
-            if ones + rims >= (1 - _STRAY) * marked:
-                has_classes |= rims > 0
-                blobs = [] if rims else binary_masks.blobs(mask == 1, place)  # 0 and 1 alone may be either kind
-                found.append((picture, class_masks.eyes(mask, place), blobs))
-            elif white > 2 * counts[48:192].sum():
-                found.append((picture, None, binary_masks.blobs(mask > 127, place)))
-            else:
-                common = sorted(np.argsort(-counts)[: min(6, np.count_nonzero(counts))].tolist())
-                raise ValueError(f"it holds values such as {common}. Give 0 to 3 for the classes, or black and white.")
-    holes = [blob.hole is not None for _, _, blobs in found for blob in blobs]
-    as_eye = partial(binary_masks.Blob.eye, among_irises=2 * sum(holes) >= len(holes))
-    for picture, eyes, blobs in found:
-        yield _label(picture, eyes if has_classes and eyes is not None else list(map(as_eye, blobs)))
-
-
-def _label(picture: Path, eyes: list[EyeParts]) -> LabelledImage:
-    """A mask that shows too little may be of a shut eye, so its picture is no example of background."""
-    subject, side = names.subject_and_side(picture)
-    image = LabelledImage(picture, subject=subject)
-    for eye in eyes:
-        if eye.pupil or eye.iris or eye.outline is not None:
+            picture, mask = _picture_of(path, pictures), _read_mask(path)
+            size, meanings = image_size(picture), _meanings(mask, stated, classes)
+            if size == mask.pixels.shape and size[0] != size[1]:
+                raise ValueError(f"it lies on its side against {picture}. Turn it as a viewer shows the picture.")
+            codes = np.array([_CODES[str(one.role)] for one in meanings], np.uint8)
+            eyes = regions.eyes(codes[mask.pixels], size)
+        subject, side = names.subject_and_side(picture)
+        image = LabelledImage(picture, subject=subject)
+        for eye, (row, column) in eyes:
             eye.facts = {"side": side if len(eyes) == 1 else None, "open": True if eye.pupil else None}
+            eye.facts |= meanings[mask.pixels[row, column]].facts
             image.eyes.append(eye.label())
-    if not image.eyes:
-        image.ignore = np.array([[0, 0, *image_size(picture)]], float)
-    return image
+        if not eyes:  # the eye may be shut, so the picture is no example of background
+            image.ignore = np.array([[0, 0, *size]], float)
+        yield image
 
 
-def _values(path: Path) -> np.ndarray:
-    """(height, width) uint8, as stored: a palette's indices, and no scaling of 16 bits."""
-    if path.suffix.lower() == ".npy":
-        try:
-            values = np.asarray(np.lib.format.open_memmap(path, "r"))  # never a pickle, nor larger than the file
-        except Exception as error:  # NumPy's parser of the header raises many kinds
-            raise ValueError(f"it is no array of numbers ({text.quoted(error)}). Save it again.") from None
-    else:
-        values = _stored_pixels(path)
+def _stated_names(masks: Sequence[Path], classes: Classes) -> dict[str, str]:
+    """The name of each value or colour, where a list, the folder's name or the masks' own layout gives it."""
+    folder = masks[0].absolute().parent
+    if listed := class_lists.mask_names(folder):
+        return listed
+    if part := _PART_FOLDER.fullmatch(folder.name.lower()):
+        return dict.fromkeys(("1", "255"), part[1] or part[3])
+    if any(value in classes for value in _OPENEDS):
+        return {}
+    votes = []
+    for path in masks[:: max(1, len(masks) // _SAMPLE)]:
+        with text.at(path):
+            mask = _read_mask(path)
+        if set(_OPENEDS) <= set(mask.values):
+            codes = np.array([int(value) if value in _OPENEDS else 0 for value in mask.values], np.uint8)
+            votes.append(regions.is_sclera_iris_pupil(codes[mask.pixels]))
+    return _OPENEDS if 2 * sum(votes) > len(votes) else {}
+
+
+def _meanings(mask: _Mask, stated: dict[str, str], classes: Classes) -> list[Meaning]:
+    meanings, unknown = [], []
+    background = mask.values[mask.colours.index("0")] if "0" in mask.colours else "0"  # a palette may be in any order
+    for value, colour, is_solid in zip(mask.values, mask.colours, mask.is_solid, strict=True):
+        keys = [value] if colour in mask.values else [value, colour]  # a grey is spelled like a palette's number
+        said = [*(key for key in keys if key in classes), *filter(None, map(stated.get, keys))]
+        name = said[0] if said else ("background" if value == background else value)
+        found = classes.meaning(name)
+        if found.role not in _CODES and is_solid:
+            unknown.append(name)
+        meanings.append(found if found.role in _CODES else meaning("background"))
+    if unknown:
+        seen = ", ".join(map(text.quoted, unknown[:8]))
+        raise ValueError(f"nothing says which part of an eye it marks with {seen}. {ask_about(unknown, _CHOICES)}")
+    return meanings
+
+
+def _read_mask(path: Path) -> _Mask:
+    stored, palette = _stored(path)
+    packed = stored if stored.ndim == 2 else stored.astype(np.int32) @ np.array([2**16, 2**8, 1], np.int32)
+    codes, counts = np.unique(packed[packed > 0], return_counts=True)  # most of a mask is 0, and sorting it is slow
+    if zeros := packed.size - counts.sum():
+        codes, counts = np.append(0, codes), np.append(zeros, counts)
+    levels = codes[:, None].astype(int) if stored.ndim == 2 else codes[:, None] >> [16, 8, 0] & 255
+    pixels = np.searchsorted(codes, packed)
+    if len(codes) > _MOST_EXACT and palette is None and np.ptp(levels) > 4 * _NOISE:
+        levels, nearest = _denoised(levels, counts)
+        pixels = nearest[pixels]
+    # A pixel is inside an area if it is both the least and the greatest of its neighbourhood.
+    flat, window = pixels.astype(np.float32), np.ones((3, 3), np.uint8)
+    areas = np.bincount(pixels[cv2.erode(flat, window) == cv2.dilate(flat, window)], minlength=len(levels))
+    values = [_spelled(level) for level in levels]
+    colours = values if palette is None else [_spelled(palette[index]) for index in levels[:, 0]]
+    return _Mask(pixels, values, colours, (areas > 0).tolist())
+
+
+def _denoised(levels: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of (n, channels) levels, the few that the mask was drawn in, and (n,) the one that each level stands for."""
+    kept: list[np.ndarray] = []
+    left = counts.copy()
+    while len(kept) < _MOST_EXACT and left.any():
+        distance = np.abs(levels - levels[left.argmax()]).max(1)
+        near = distance <= _NOISE
+        # A drawn level stands out from those around it. Along a blurred edge all are about as common.
+        if not kept or left.max() > max(3 * np.median(counts[near]), 0.02 * (counts.sum() - counts.max())):
+            level = levels[left.argmax()]
+            kept.append(np.where(level < _NOISE / 4, 0, np.where(level > 255 - _NOISE / 4, 255, level)))
+        left[near] = 0
+    if len(kept) < 2:
+        raise ValueError(f"it has {len(levels)} shades and no flat regions, so it is no mask. Give the mask.")
+    distances = [np.square(levels - level).sum(1) for level in kept]
+    return np.array(kept), np.argmin(distances, axis=0)
+
+
+def _spelled(level: np.ndarray) -> str:
+    return ",".join(map(str, level if np.ptp(level) else level[:1]))
+
+
+def _stored(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
+    """(height, width) whole numbers or (height, width, 3) colours, unscaled, and any (256, 3) palette of colours."""
+    values, palette = (_stored_array(path), None) if path.suffix.lower() == ".npy" else _stored_picture(path)
     if values.size > MAX_PIXELS:
         raise ValueError("it is over the limit of 200 megapixels. Scale it down.")
     values = np.squeeze(values)
-    if values.ndim == 3 and values.shape[2] == 3 and values.dtype.kind in "buif" and _is_grey(values):
-        values = values[..., 0]
-    if values.ndim != 2 or not values.size or values.dtype.kind not in "buif":
-        raise ValueError(f"it is {values.dtype} with shape {values.shape}. Give one channel, or three equal ones.")
+    if values.shape[2:] not in ((), (3,)) or values.ndim < 2 or not values.size or values.dtype.kind not in "buif":
+        raise ValueError(f"it is {values.dtype} with shape {values.shape}. Give one channel, or three.")
     if values.dtype != np.uint8:
-        values = np.rint(np.nan_to_num(values.astype(np.float32)).clip(0, 255))
-    return np.array(values, np.uint8, order="C")
+        values = np.rint(np.nan_to_num(values.astype(np.float32)).clip(0, 255 if values.ndim == 3 else 2**16 - 1))
+    is_grey = values.ndim == 3 and all(np.array_equal(values[..., 0], values[..., channel]) for channel in (1, 2))
+    return (values[..., 0] if is_grey else values).astype(np.int32), palette
 
 
-def _is_grey(pixels: np.ndarray) -> bool:
-    return all(np.array_equal(pixels[..., 0], pixels[..., channel]) for channel in (1, 2))
-
-
-def _stored_pixels(path: Path) -> np.ndarray:
+def _stored_array(path: Path) -> np.ndarray:
     try:
-        shown = read_image(path)  # refuses what is damaged or too large
+        return np.asarray(np.lib.format.open_memmap(path, "r"))  # never a pickle, nor larger than the file
+    except Exception as error:  # NumPy's parser of the header raises many kinds
+        raise ValueError(f"it is no array of numbers ({text.quoted(error)}). Save it again.") from None
+
+
+def _stored_picture(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
+    try:
+        read_image(path)  # refuses what is damaged or too large
     except InputError as error:
         raise ValueError(str(error).replace(str(path), "it")) from None
-    with open_image(path) as image:
-        if image.mode not in ("P", "I", "I;16"):
-            return shown
-        stored = np.asarray(image)
-    # A palette of greys holds the values, and one of colours only shows them.
-    return shown if image.mode == "P" and _is_grey(shown) and stored.max() != 3 else stored
+    with open_image(path) as file:
+        image = ImageOps.exif_transpose(file)
+    if image.mode in ("L", "F", "RGB") or image.mode.startswith("I"):
+        return np.asarray(image), None
+    if image.mode == "P":
+        stored, palette = np.asarray(image), np.resize(image.getpalette() or [], (256, 3))
+        if np.ptp(palette[: stored.max() + 1], axis=1).any():  # a palette of greys holds the values
+            return stored, palette
+    shown = np.asarray(image.convert("RGBA"))
+    return shown[..., :3] * (shown[..., 3:] > 0), None

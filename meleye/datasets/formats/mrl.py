@@ -25,15 +25,16 @@ def read(*files: Path) -> list[LabelledImage]:
     """Pictures, lists of pupil centres, or both."""
     pictures = Pictures()
     centres: dict[Path, np.ndarray | None] = {path: None for path in files if is_picture(path)}
-    by_name = {path.name.lower(): path for path in centres}  # the list's folders need not be the download's
+    by_name = {path.name.lower(): path for path in centres}  # unique, and the list has other folders
     for path in (path for path in files if not is_picture(path)):
-        for line, row in text.rows(path):
+        rows = [(line, row, row.rsplit(maxsplit=2)) for line, row in text.rows(path)]
+        find = pictures.finder((words[0].strip('"') for _, _, words in rows), pictures.near(path.parent))
+        for line, row, words in rows:
             with text.at(path, line):
-                if len(words := row.rsplit(maxsplit=2)) != 3:
+                if len(words) != 3:
                     raise ValueError(f"the row is {text.quoted(row)}. Give `path x y`.")
                 centre, name = text.numbers(words[1:]) + 0.5, words[0].strip('"').replace("\\", "/")
-                picture = by_name.get(name.rpartition("/")[2].lower()) or pictures.named(name, pictures.near(path))
-                centres[picture] = centre
+                centres[by_name.get(name.rpartition("/")[2].lower()) or find(name)] = centre
     return [_label(picture, centre) for picture, centre in centres.items()]
 
 

@@ -11,10 +11,11 @@ from meleye.io.images import image_size
 
 # Each matches the end of a path without its suffix.
 _PATTERNS = {
-    "casia": r"/s(?P<subject>[1-6]\d{3})(?P<side>[lrd])\d\d",
+    # Twins' (3) and Thousand's (5) names seem to give the viewer's side, so it is not taken.
+    "casia": r"/s(?P<subject>[1-6]\d{3})((?<=[1246]\d{3})(?P<side>[lr])|[lrd])\d\d",
     "mmu": r"/(?P<subject>\d+)/(?P<side>left|right)/[^/]+",
     "iitd": r"/(?P<subject>\d+)/\d\d_(?P<side>[lr])",
-    "inp": r"/(?P<subject>\d+)_(left|right)_\d+",  # that side seems to be the viewer's, so it is not taken
+    "inp": r"/(?P<subject>\d+)_(left|right)_\d+",  # nor is this one, for the same reason
 }
 
 
@@ -37,5 +38,6 @@ def subject_and_side(picture: Path) -> tuple[str | None, str | None]:
     path = picture.absolute().with_suffix("").as_posix().lower()
     for name, pattern in _PATTERNS.items():
         if match := re.search(f"{pattern}$", path):
-            return f"{name}_{match['subject']}", {"l": "left", "r": "right"}.get(match.groupdict().get("side", "")[:1])
+            side = match.groupdict().get("side") or ""
+            return f"{name}_{match['subject']}", {"l": "left", "r": "right"}.get(side[:1])
     return None, None

@@ -15,6 +15,11 @@ from meleye.geometry.ellipses import rim_landmarks
 # A rough box, as the corpus has them: its width in iris or pupil diameters, and its height over its width.
 IRISES_WIDE, PUPILS_WIDE, _ROUGH_HEIGHT = 2.6, 7.0, 0.43
 _CORNERS = [landmarks.INNER_CORNER, landmarks.OUTER_CORNER]
+# Landmarks that face each other: along the eye from inner to outer, and down across it.
+_INNER = [landmarks.INNER_CORNER, *landmarks.UPPER_LID[:3], *landmarks.LOWER_LID[:3]]
+_INNER += [*landmarks.PUPIL_RIM[:3], *landmarks.IRIS_RIM[:3]]
+_UPPER = [*landmarks.UPPER_LID[2:5], *landmarks.PUPIL_RIM[::3], *landmarks.IRIS_RIM[::3]]
+_LOWER = [*landmarks.LOWER_LID[2:5], *landmarks.PUPIL_RIM[2::3], *landmarks.IRIS_RIM[2::3]]
 
 
 @dataclass(eq=False)
@@ -33,10 +38,12 @@ class EyeParts:
         """What is missing stays unlabelled, except the box. That is rough unless the lids give it."""
         facts = dict(self.facts)
         given = np.where(self.keypoints[:, 2:] > 0, self.keypoints[:, :2], np.nan)
-        x, y = given[landmarks.OUTER_CORNER] - given[landmarks.INNER_CORNER]
-        if -x > abs(y):  # the outer corner is on the picture's left
+        numbering = _numbering(given)
+        if numbering == "right":
             facts.setdefault("side", "right")
-        given, visibility = (landmarks.renumber(rows, facts.get("side")) for rows in (given, self.keypoints[:, 2]))
+        # A stated side comes before the numbering, since people correct the side and leave the points alone.
+        numbering = numbering or facts.get("side")
+        given, visibility = (landmarks.renumber(rows, numbering) for rows in (given, self.keypoints[:, 2]))
         points = self._complete(given)
         hidden = np.where(visibility, visibility == 1, behind_lids(points))
         has_lids = not np.isnan(points[landmarks.OUTLINE]).any()
@@ -60,6 +67,17 @@ class EyeParts:
         if self.pupil:
             points[landmarks.PUPIL_CENTRE] = self.pupil.centre
         return np.where(np.isnan(given), points, given)
+
+
+def _numbering(points: np.ndarray) -> str | None:
+    """The side for which (29, 2) points are numbered, if they show it."""
+    along, down = points[landmarks.MIRROR[_INNER]] - points[_INNER], points[_LOWER] - points[_UPPER]
+    (x, y), (down_x, down_y) = (np.nansum(rows, 0) / max(1, np.isfinite(rows[:, 0]).sum()) for rows in (along, down))
+    turn = x * down_y - y * down_x  # has the same sign however the picture is turned
+    if abs(turn) > 0.2 * (x * x + y * y):
+        return "left" if turn > 0 else "right"
+    # A shut eye, or its corners alone, is taken to be upright.
+    return None if abs(x) <= abs(y) else "left" if x > 0 else "right"
 
 
 def behind_lids(points: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from meleye.core.labels import EyeLabel, LabelledImage
+from meleye.datasets.formats import splits
 
 DECIMALS = 4
 
@@ -17,12 +18,17 @@ class PictureFacts(msgspec.Struct, kw_only=True, omit_defaults=True):
     framing: str | None = None
     side: str | None = None
     model_labelled: bool = False
+    split: str | None = None
 
     def fields(self) -> dict[str, Any]:
         """Arguments for `LabelledImage`."""
-        subject = None if self.subject is None else str(self.subject)
-        side = self.side if self.side in ("left", "right") else None
-        return {"subject": subject, "framing": self.framing, "side": side, "model_labelled": self.model_labelled}
+        return {
+            "subject": None if self.subject is None else str(self.subject),
+            "framing": self.framing,
+            "side": self.side if self.side in ("left", "right") else None,
+            "model_labelled": self.model_labelled,
+            "split": splits.named(self.split or ""),
+        }
 
 
 def picture_facts(image: LabelledImage) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from meleye.core.errors import InputError
 from meleye.core.labels import EyeLabel, LabelledImage
 from meleye.core.measurements import Ellipse
 from meleye.datasets.formats import parts
-from meleye.datasets.formats.classes import Meaning, meaning
+from meleye.datasets.formats.classes import Classes, Meaning, as_argument, ask_about, class_name
 from meleye.datasets.formats.text import at, quoted
 from meleye.geometry import fitting
 
@@ -26,7 +26,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(eq=False)
 class Shape:
-    """One drawn thing. A box has two opposite corners as its points, and an ellipse its centre."""
+    """One drawn thing. A box's points are two opposite corners, or all four in order. An ellipse's is its centre."""
 
     name: str  # its class
     kind: Literal["box", "ellipse", "polygon", "points", "skeleton"]
@@ -36,11 +36,7 @@ class Shape:
     keypoints: np.ndarray | None = None  # (29, 3) x, y and COCO's visibility
     facts: dict[str, Any] = field(default_factory=dict)
     group: str | int | None = None
-
-    @property
-    def meaning(self) -> Meaning:
-        named = meaning(self.name)
-        return Meaning("eye", {}) if named.role is None and self.keypoints is not None else named
+    meaning: Meaning = field(init=False)  # which `assemble` looks up
 
     @property
     def bounds(self) -> np.ndarray:
@@ -53,8 +49,26 @@ class Shape:
         return boxes.around(self.points[0], size)
 
 
-def ellipse_shape(name: str, ellipse: Ellipse, place: tuple[Path, int | str | None]) -> Shape:
-    return Shape(name, "ellipse", np.array([ellipse.centre]), place, ellipse)
+def turned_box(corners: np.ndarray, degrees: float) -> np.ndarray:
+    """(4, 2) corners in order, for (2, 2) opposite ones that are turned clockwise about their middle."""
+    if not degrees % 360:
+        return corners
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    offsets = (corners[1] - corners[0]) / 2 * [[-1, -1], [1, -1], [1, 1], [-1, 1]]
+    return corners.mean(0) + offsets @ [[cos, sin], [-sin, cos]]
+
+
+def box_or_polygon(name: str, points: np.ndarray, place: tuple[Path, int | str | None]) -> Shape:
+    """For formats that write a box, turned or not, as a polygon. Resizing the picture may have sheared it."""
+    if len(points) > 3 and np.array_equal(points[0], points[-1]):
+        points = points[:-1]
+    return Shape(name, "box" if _is_parallelogram(points) else "polygon", points, place)
+
+
+def _is_parallelogram(points: np.ndarray) -> bool:
+    return (
+        len(points) == 4 and math.dist(points[0] + points[2], points[1] + points[3]) <= 0.04 * np.ptp(points, 0).max()
+    )
 
 
 def as_keypoints(values: np.ndarray, indices: Sequence[int | None] | None = None) -> np.ndarray:
@@ -72,31 +86,35 @@ def as_keypoints(values: np.ndarray, indices: Sequence[int | None] | None = None
     return keypoints
 
 
-def assemble(drawings: Iterable[tuple[LabelledImage, list[Shape]]]) -> list[LabelledImage]:
-    """Fill each picture's record from its shapes. Classes that are no part of an eye or a face are passed over."""
-    images: list[LabelledImage] = []
-    others: dict[str, Shape] = {}
-    names_sides = False
+def assemble(drawings: Iterable[tuple[LabelledImage, list[Shape]]], classes: Classes) -> list[LabelledImage]:
+    """Fill each picture's record from its shapes."""
+    drawings = list(drawings)
+    _look_up([shape for _, shapes in drawings for shape in shapes], classes)
     for image, shapes in drawings:
-        by_role: dict[str | None, list[Shape]] = {role: [] for role in (*_ROLES, "face", "ignore", None)}
-        for shape in shapes:
-            by_role[shape.meaning.role].append(shape)
-            names_sides |= "side" in shape.facts or "side" in shape.meaning.facts
-        others |= {shape.name: shape for shape in by_role[None]}
+        by_role = {role: [one for one in shapes if one.meaning.role == role] for role in (*_ROLES, "face", "ignore")}
         image.faces = np.reshape([shape.bounds for shape in by_role["face"]], (-1, 4))
         image.ignore = np.vstack([image.ignore, *(shape.bounds for shape in by_role["ignore"])])
         image.eyes = _eyes([shape for role in _ROLES for shape in by_role[role]])
-        images.append(image)
-    if others:
-        file, names = next(iter(others.values())).place[0], ", ".join(map(quoted, list(others)[:10]))
-        if not any(image.eyes or len(image.faces) for image in images):
-            raise InputError(f"{file}: no class is an eye or a face: {names}. Name them such as eye, left_eye or face.")
-        _log.warning("%s: passing over classes that are no eye or face: %s", file, names)
-    if names_sides:
-        _check_sides(images)
-    else:
-        _complete_sides([eye for image in images for eye in image.eyes])
-    return images
+    _check_sides(drawings, classes)
+    return [image for image, _ in drawings]
+
+
+def _look_up(shapes: list[Shape], classes: Classes) -> None:
+    """Give each shape its meaning. An unknown class may be an eye, which training would learn as background."""
+    with_points = {shape.name for shape in shapes if shape.keypoints is not None}
+    for shape in shapes:
+        shape.meaning = classes.meaning(shape.name, shape.name in with_points)
+    # A drawn sclera is the whole opening in some sets, and the white on one side of the iris in others.
+    if unknown := [shape for shape in shapes if shape.meaning.role in (None, "sclera")]:
+        names = list(dict.fromkeys(shape.name for shape in unknown))
+        with at(*unknown[0].place):
+            raise ValueError(f"unknown classes: {', '.join(map(quoted, names[:8]))}. {ask_about(names)}")
+    others = [shape for shape in shapes if shape.meaning.role == "other"]
+    if names := list(dict.fromkeys(shape.name for shape in others if shape.name not in classes)):
+        file, listed = others[0].place[0], ", ".join(map(quoted, names[:8]))
+        if len(others) == len(shapes):
+            raise InputError(f"{file}: no class is an eye or a face: {listed}. {ask_about(names)}")
+        _log.warning("%s: passing over classes that are no eye or face: %s", file, listed)
 
 
 class _Eye:
@@ -155,7 +173,16 @@ def _eyes(shapes: list[Shape]) -> list[EyeLabel]:
     for eye in eyes:
         with at(*eye.first.place):
             labels.append(eye.label())
+    _complete_pair(labels, [eye.facts for eye in eyes])
     return labels
+
+
+def _complete_pair(eyes: list[EyeLabel], stated: list[dict[str, Any]]) -> None:
+    """An eye of unknown side is numbered as a left eye too, unless its partner shows that numbers follow the side."""
+    if not any("side" in facts for facts in stated) and {eye.side for eye in eyes} == {"right", None}:
+        for eye in eyes:
+            if landmarks.eye_width(eye.landmarks) > 0:
+                eye.side = eye.side or "left"
 
 
 def _slots(shape: Shape) -> set[str | int]:
@@ -168,7 +195,7 @@ def _slots(shape: Shape) -> set[str | int]:
         return {landmarks.PUPIL_CENTRE if point is None else point}
     if role != "eye":
         return {str(role)}
-    if shape.kind in ("box", "ellipse"):
+    if shape.kind in ("box", "ellipse") or (shape.kind == "polygon" and _is_rectangle(shape.points)):
         return {"box"} if shape.keypoints is None else {"box", "keypoints"}
     if shape.kind == "skeleton" or (shape.kind == "points" and count == landmarks.COUNT):
         return {"keypoints"}
@@ -177,28 +204,51 @@ def _slots(shape: Shape) -> set[str | int]:
     return {"ring"}
 
 
+def _is_rectangle(points: np.ndarray) -> bool:
+    return _is_parallelogram(points) and math.isclose(math.dist(*points[::2]), math.dist(*points[1::2]), rel_tol=0.04)
+
+
 def _rim(shape: Shape, pupil: Ellipse | None) -> Ellipse | None:
+    if shape.kind == "box" and _is_parallelogram(shape.points):
+        # The ellipse that touches each side's middle: the sides are two of its conjugate diameters.
+        axes, (major, minor), _ = np.linalg.svd(np.diff(shape.points[:3], axis=0).T)
+        return parts.ellipse(shape.points.mean(0), major, minor, math.degrees(math.atan2(axes[1, 0], axes[0, 0])))
     if shape.kind == "box":
         return parts.ellipse(boxes.centres(shape.bounds), *boxes.sizes(shape.bounds))
     fit = fitting.fit_cut_rim if shape.kind == "polygon" else fitting.fit_rim
     return shape.ellipse or fit(shape.points, pupil)
 
 
-def _check_sides(images: Sequence[LabelledImage]) -> None:
+def _check_sides(drawings: Sequence[tuple[LabelledImage, list[Shape]]], classes: Classes) -> None:
     """No format says whose left it means. In an upright picture the person's left eye is on the right."""
-    pairs = [image.eyes for image in images if sorted(str(eye.side) for eye in image.eyes) == ["left", "right"]]
-    swapped = sum((one.box[0] < other.box[0]) == (one.side == "left") for one, other in pairs)
-    if swapped > max(2, len(pairs) / 2):
-        _log.warning(
-            "In %d of %d pictures such as %s, the eye called left is on the picture's left. meleye takes left to be "
-            "the person's own: swap the names.",
-            *(swapped, len(pairs), images[0].path),
-        )
+    pairs = [(image, shapes) for image, shapes in drawings if _is_pair(image.eyes)]
+    swapped = [(image, shapes) for image, shapes in pairs if _is_swapped(*image.eyes)]
+    if len(swapped) <= max(2, len(pairs) / 2):  # a few pictures may be mirrored
+        return
+    seen = f"in {len(swapped)} of {len(pairs)} pictures, such as {swapped[0][0].path}, the left eye is on the left"
+    sided = [shape for _, shapes in swapped for shape in shapes if "side" in shape.meaning.facts | shape.facts]
+    # Only a class's name is in doubt: a `side` attribute, and whatever `classes` says, is in meleye's own terms.
+    if named := [shape for shape in sided if "side" not in shape.facts and shape.name not in classes]:
+        turned = {shape.name: _other_side(shape.meaning) for shape in named}
+        with at(named[0].place[0]):
+            raise ValueError(
+                f"{seen}, as a viewer sees it. meleye takes the person's own side: swap them with "
+                f"{as_argument(turned)}. If the pictures are mirrored or upside down, give each class its own side."
+            )
+    if any("side" in shape.facts for shape in sided):
+        _log.warning("%s: %s. `side` is the person's own: check it.", sided[0].place[0], seen)
 
 
-def _complete_sides(eyes: Sequence[EyeLabel]) -> None:
-    """Where a set's numbering has shown many eyes to be right ones, it follows the side, and the others are left."""
-    numbered = [eye for eye in eyes if landmarks.eye_width(eye.landmarks) > 0]
-    if 4 * sum(eye.side == "right" for eye in numbered) >= len(numbered):
-        for eye in numbered:
-            eye.side = eye.side or "left"
+def _is_pair(eyes: list[EyeLabel]) -> bool:
+    return len(eyes) == 2 and {eye.side for eye in eyes} == {"left", "right"}
+
+
+def _is_swapped(one: EyeLabel, other: EyeLabel) -> bool:
+    x, y = boxes.centres(other.box) - boxes.centres(one.box)
+    return abs(x) > abs(y) and (x > 0) == (one.side == "left")
+
+
+def _other_side(meaning: Meaning) -> str:
+    role, facts, point = meaning
+    facts = facts | {"side": "left" if facts["side"] == "right" else "right"}
+    return class_name(str(role) if point is None else landmarks.NAMES[point], facts)

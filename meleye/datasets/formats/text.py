@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, TypeVar
 from xml.etree.ElementTree import Element, TreeBuilder
@@ -18,6 +19,7 @@ from meleye.core.errors import InputError
 MAX_BYTES = 10**9
 MAX_COORDINATE = 10**6
 Coordinate = Annotated[float, msgspec.Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
+ABSENT = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-"})  # how tables spell an empty cell
 _Record = TypeVar("_Record")
 
 
@@ -71,36 +73,43 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
         raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
 
 
-def rows(path: Path) -> Iterator[tuple[int, str]]:
+def rows(path: Path, strip: str | None = None) -> Iterator[tuple[int, str]]:
     """Each line that is neither blank nor a `#` comment, stripped, with its number."""
     for number, line in enumerate(re.split(r"\r\n|\r|\n", read_text(path)), 1):
-        if (line := line.strip()) and not re.match(r"#(\s|$)", line):
+        if (line := line.strip(strip)) and not re.match(r"#(\s|$)", line):
             yield number, line
 
 
-def table(path: Path, columns: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
-    """Each row's line number and its cells under `columns`, whatever the delimiter. A title above is passed over."""
-    lines = list(rows(path))
-    wanted = [_column_name(column) for column in columns]
-    start, header = max(
-        lines[:50], key=lambda row: sum(name in _column_name(row[1]) for name in wanted), default=(1, "")
-    )
-    delimiter = max(",;\t|", key=header.count)
-    with at(path, start):
-        names = [_column_name(name) for name in _cells(header, delimiter)]
-        if unclear := [column for column, name in zip(columns, wanted, strict=True) if names.count(name) != 1]:
-            raise ValueError(f"the header needs one column {unclear[0]}. Give the columns {', '.join(columns)}.")
-    places = [names.index(name) for name in wanted]
-    for number, line in (row for row in lines if row[0] > start):
+def cells(path: Path, header: str = "") -> Iterator[tuple[int, list[str]]]:
+    """Each row of a table that is not empty, with its line number. It starts at the first line that holds `header`."""
+    lines = list(rows(path, strip=" "))
+    lines = lines[next((index for index, (_, line) in enumerate(lines) if header in line), 0) :]
+    delimiter = max(",;\t|", key=lines[0][1].count) if lines else ","
+    for number, line in lines:
         with at(path, number):
-            cells = _cells(line, delimiter)
-            if not any(cells) or line == header:
-                continue
-            if len(cells) <= max(places) or any(cells[len(names) :]):
-                raise ValueError(f"the row has {len(cells)} cells, and the header {len(names)}. Correct the row.")
-        chosen = [cells[place] for place in places]
+            found = _cells(line, delimiter)
         # Where commas do not part the cells, one between digits is a decimal comma.
-        yield number, chosen if delimiter == "," else [re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", cell) for cell in chosen]
+        if any(found):
+            yield number, found if delimiter == "," else [re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", cell) for cell in found]
+
+
+def table(path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line number and its cells under `columns`, then `optional`. A title above is passed over."""
+    wanted = [_column_name(column) for column in columns]
+    lines = [line for _, line in islice(rows(path), 50)]
+    found = cells(path, max(lines, key=lambda line: sum(name in _column_name(line) for name in wanted), default=""))
+    start, header = next(found, (1, []))
+    names = [_column_name(name) for name in header]
+    if unclear := [column for column, name in zip(columns, wanted, strict=True) if names.count(name) != 1]:
+        raise InputError(f"{path}, line {start}: the header needs one column {unclear[0]}. Give {', '.join(columns)}.")
+    places = [names.index(name) if name in names else None for name in (*wanted, *map(_column_name, optional))]
+    for number, row in found:
+        if len(row) <= max(filter(None, places), default=0) or any(row[len(names) :]):
+            raise InputError(
+                f"{path}, line {number}: the row has {len(row)} cells, and the header {len(names)}. Correct it."
+            )
+        if row != header:
+            yield number, ["" if place is None else row[place] for place in places]
 
 
 def _cells(line: str, delimiter: str) -> list[str]:

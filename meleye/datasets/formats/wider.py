@@ -6,7 +6,7 @@ import numpy as np
 
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
-from meleye.datasets.formats import counted, text
+from meleye.datasets.formats import counted, splits, text
 from meleye.datasets.formats.pictures import Pictures
 
 _LAYOUT = "x y w h blur expression illumination invalid occlusion pose"
@@ -29,14 +29,15 @@ def read(path: Path, pictures: Path | None = None) -> list[LabelledImage]:
     """
     path = _label_file(path)
     folders = [pictures] if pictures else _picture_folders(path)
-    images, finder = [], Pictures()
-    for line, name, rows in counted.entries(path, _LAYOUT, _WIDTHS):
+    images, entries = [], list(counted.entries(path, _LAYOUT, _WIDTHS))
+    find, split = Pictures().finder((entry.name for entry in entries), folders), splits.named(path.stem)
+    for line, name, rows in entries:
         rows = rows[(rows[:, 2:4] > 0).all(1)]
         boxes = np.hstack([rows[:, :2], rows[:, :2] + rows[:, 2:4]])
         invalid = rows[:, _INVALID] != 0
         with text.at(path, line):
-            picture = finder.named(name, folders)
-        images.append(LabelledImage(picture, faces=boxes[~invalid], ignore=boxes[invalid]))
+            picture = find(name)
+        images.append(LabelledImage(picture, faces=boxes[~invalid], ignore=boxes[invalid], split=split))
     if not images:
         raise InputError(f"{path} names no pictures. Give a WIDER FACE label file.")
     return images
@@ -57,15 +58,15 @@ def _label_file(path: Path) -> Path:
 def _label_files(folder: Path) -> list[Path]:
     """The official label files for the pictures in or beside `folder`."""
     name = folder.resolve().name
-    splits = [split for split in _SPLITS if name == f"WIDER_{split}"]
-    root = folder.resolve().parent if splits or name == "wider_face_split" else folder
-    splits = splits or [split for split in _SPLITS if (root / f"WIDER_{split}").is_dir()]
-    files = [root / "wider_face_split" / f"wider_face_{split}_bbx_gt.txt" for split in splits]
+    parts = [split for split in _SPLITS if name == f"WIDER_{split}"]
+    root = folder.resolve().parent if parts or name == "wider_face_split" else folder
+    parts = parts or [split for split in _SPLITS if (root / f"WIDER_{split}").is_dir()]
+    files = [root / "wider_face_split" / f"wider_face_{split}_bbx_gt.txt" for split in parts]
     return [file for file in files if file.is_file()]
 
 
 def _picture_folders(labels: Path) -> list[Path]:
     here = labels.absolute().parent
-    splits = [split for split in _SPLITS if f"_{split}_" in labels.name.lower()]
-    official = [root / f"WIDER_{split}" / "images" for split in splits for root in (here.parent, here)]
-    return [*official, *Pictures().near(labels)]
+    parts = [split for split in _SPLITS if f"_{split}_" in labels.name.lower()]
+    official = [root / f"WIDER_{split}" / "images" for split in parts for root in (here.parent, here)]
+    return [*official, *Pictures().near(labels.parent)]

@@ -82,7 +82,7 @@ TEXTS = {
     },
     "voc": {
         "Annotations/a.xml": """<annotation>
-  <filename>a.jpg</filename>
+  <filename>a.jpg</filename><source><annotation>PASCAL VOC2007</annotation></source>
   <size><width>200</width><height>100</height></size>
   <object>
     <name>left_eye</name>
@@ -94,6 +94,15 @@ TEXTS = {
     "keras-yolo3": {
         "train.txt": "images/a.jpg 20,30,80.5,50,0 110,30,170,50,1\nimages/my eye.jpg 20,30,80,50,1\n",
         "classes.txt": "right_eye\nleft_eye\n",
+    },
+    "csv": {
+        "_annotations.csv": "filename,width,height,class,xmin,ymin,xmax,ymax\n"
+        "images/a.jpg,200,100,eye,20,30,80.5,50\nimages/my eye.jpg,200,100,iris,30,30,50,50\n"
+    },
+    "deeplabcut": {
+        "CollectedData_Ada.csv": "scorer,Ada,Ada,Ada,Ada,Ada,Ada\n"
+        "bodyparts,pupil_left,pupil_left,pupil_top,pupil_top,pupil_right,pupil_right\ncoords,x,y,x,y,x,y\n"
+        "images/a.jpg,44.5,39.5,49.5,34.5,54.5,39.5\nimages/my eye.jpg,,,,,,\n"
     },
     "circles": {
         "circles.csv": "filepath,pupil_x,pupil_y,pupil_r,iris_x,iris_y,iris_r\n"
@@ -131,8 +140,8 @@ class Folder:
         files = [self.write(name, content) for name, content in TEXTS[format].items()]
         return files[0]
 
-    def load(self, format=None):
-        return load(self.path, format)
+    def load(self, format=None, **arguments):
+        return load(self.path, format, **arguments)
 
 
 @pytest.fixture
@@ -156,7 +165,7 @@ def contents():
         values = []
         for image in images:
             values += [len(image.eyes), len(image.faces), len(image.ignore), *plain(image.faces), *plain(image.ignore)]
-            values += [image.subject, image.framing, image.side, image.model_labelled]
+            values += [image.subject, image.framing, image.side, image.model_labelled, image.split]
             values += [value for eye in image.eyes for field in vars(eye).values() for value in plain(field)]
         return values
 

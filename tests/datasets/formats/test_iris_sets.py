@@ -53,6 +53,17 @@ def test_a_palette_shows_classes_in_colour(folder):
     assert_circle(folder.load()[0].eyes[0], landmarks.PUPIL_RIM, (108, 41), 16, 0.5)
 
 
+def test_a_palette_need_not_start_with_the_background(folder):
+    folder.pictures("images/a.jpg", "masks/a.png")
+    mask = Image.fromarray(np.uint8(~PUPIL))
+    mask.putpalette([255, 0, 0, 0, 0, 0])
+    mask.save(folder.path / "masks/a.png")
+    with pytest.raises(InputError, match="--classes 0=NAME or"):
+        folder.load()
+    for key in (0, (255, 0, 0)):
+        assert_circle(folder.load(classes={key: "pupil"})[0].eyes[0], landmarks.PUPIL_RIM, (108, 41), 16, 0.5)
+
+
 def test_what_a_class_mask_lacks_stays_unlabelled(folder):
     masks = {"cut": CLASSES[:, 50:], "empty": 0 * CLASSES, "no_pupil": np.minimum(CLASSES, 2)}
     masks["two"] = np.hstack([CLASSES, 0 * CLASSES, CLASSES])
@@ -68,7 +79,7 @@ def test_what_a_class_mask_lacks_stays_unlabelled(folder):
 
 
 @pytest.mark.parametrize("one", [1, 255])
-def test_binary_masks_are_pupils_or_irises_as_their_folder_shows(folder, one):
+def test_binary_masks_are_pupils_or_irises_as_is_said(folder, one):
     small = np.hypot(X - 108, Y - 41) < 9
     masks = {
         "irises/closed_ring": OPENING & IRIS & ~small,
@@ -79,7 +90,10 @@ def test_binary_masks_are_pupils_or_irises_as_their_folder_shows(folder, one):
     for name, mask in masks.items():
         folder.pictures(f"{name}.png")
         folder.write(f"{name}m.png", mask.astype(np.uint8) * one)
-    closed_ring, no_hole, open_ring, pupil = (image.eyes[0] for image in folder.load())
+    with pytest.raises(InputError, match=f"--classes {one}=NAME"):
+        folder.load()
+    images = load(folder.path / "irises", classes={one: "iris"}) + load(folder.path / "pupils", classes={one: "pupil"})
+    closed_ring, no_hole, open_ring, pupil = (image.eyes[0] for image in images)
     for eye in (closed_ring, no_hole, open_ring):
         assert_circle(eye, landmarks.IRIS_RIM, (108, 41), 30, 1.5)
     for eye, radius in ((closed_ring, 9), (open_ring, 16), (pupil, 16)):
@@ -89,7 +103,7 @@ def test_binary_masks_are_pupils_or_irises_as_their_folder_shows(folder, one):
 
 def test_a_mask_whose_outline_is_the_frame_gives_no_eye(folder):
     folder.pictures("a.png")
-    (image,) = load(folder.write("am.png", np.where(PUPIL, 0, 255).astype(np.uint8)))
+    (image,) = load(folder.write("am.png", np.where(PUPIL, 0, 255).astype(np.uint8)), classes={255: "iris"})
     assert (image.eyes, len(image.ignore)) == ([], 1)
 
 
@@ -97,15 +111,82 @@ def test_masks_that_cannot_be_used(folder):
     folder.pictures("images/a.png")
     with pytest.raises(InputError, match=r"b\.png: there is no picture 'b\.\*'"):
         load(folder.write("masks/b.png", CLASSES))
-    with pytest.raises(InputError, match=r"a\.png: it holds values such as \[0, 85, 170, 255\]"):
-        load(folder.write("masks/a.png", CLASSES * 85))
+    with pytest.raises(InputError, match=r"a\.png: it lies on its side"):
+        load(folder.write("masks/a.png", CLASSES.T), classes={1: "sclera", 2: "iris", 3: "pupil"})
+
+
+def painted(*values):
+    """`CLASSES` with these values or colours for the background, sclera, iris and pupil."""
+    return np.array(values, np.uint8)[CLASSES]
+
+
+COLOURS = [(0, 0, 0), (250, 50, 83), (51, 221, 255), (61, 245, 61)]
+
+
+@pytest.mark.parametrize(
+    ("name", "stored", "classes"),
+    [
+        ("a.png", painted(0, 0, 1, 2), {1: "iris", 2: "pupil"}),
+        ("a.png", painted(0, 0, 2, 1), {2: "iris", 1: "pupil"}),
+        ("a.png", painted(0, 3, 2, 1), {3: "sclera", 2: "iris", 1: "pupil"}),
+        ("a.png", painted(0, 3, 1, 2), {3: "eye", 1: "iris", 2: "pupil"}),
+        ("a.png", painted(0, 85, 170, 255), {85: "sclera", 170: "iris", 255: "pupil"}),
+        ("a.jpg", painted(0, 0, 128, 255), {128: "iris", 255: "pupil"}),
+        ("a.png", painted(255, 255, 128, 0), {255: "background", 128: "iris", 0: "pupil"}),
+        ("a.png", painted(*COLOURS), {"#FA3253": "sclera", (51, 221, 255): "iris", "61,245,61": "pupil"}),
+        ("a.npy", np.array([0, 0, 1000, 2000])[CLASSES], {1000: "iris", 2000: "pupil"}),
+    ],
+)
+def test_other_values_are_refused_until_they_are_named(folder, name, stored, classes):
+    folder.pictures("images_train/a.png")
+    folder.write(f"masks_train/{name}", stored)
+    with pytest.raises(InputError, match=r"nothing says which part.*--classes \d.*classes=\{"):
+        folder.load()
+    (eye,) = folder.load(classes=classes)[0].eyes
+    assert_circle(eye, landmarks.PUPIL_RIM, (108, 41), 16, 0.8)
+    assert_circle(eye, landmarks.IRIS_RIM, (108, 41), 30, 1.5)
+    assert eye.rough_box == {"sclera", "eye"}.isdisjoint(classes.values())
+
+
+def test_iris_pupil_and_glint_are_not_taken_for_sclera_iris_and_pupil(folder):
+    folder.pictures("images/a.png")
+    folder.write("masks/a.png", np.uint8(0) + IRIS + PUPIL + (np.hypot(X - 110, Y - 43) < 4))
+    with pytest.raises(InputError, match="--classes 1=NAME 2=NAME 3=NAME"):
+        folder.load()
+    with pytest.raises(InputError, match="--classes 3=NAME or"):  # however small it is
+        folder.load(classes={1: "iris", 2: "pupil"})
+    (eye,) = folder.load(classes={1: "iris", 2: "pupil", 3: "glint"})[0].eyes
+    assert_circle(eye, landmarks.PUPIL_RIM, (108, 41), 16, 0.5)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "labelmap.txt": "# label:color_rgb:parts:actions\nbackground:0,0,0::\niris:51,221,255::\n"
+            "pupil:61,245,61::\nsclera:250,50,83::\n",
+            "SegmentationClass/a.png": painted(*COLOURS),
+            "SegmentationObject/a.png": painted(0, 9, 8, 7),
+        },
+        {"JPEGImages/_classes.csv": "Pixel Value, Class\n0, background\n1, pupil\n"}
+        | {"JPEGImages/a_mask.png": painted(0, 0, 0, 1)},
+        {"class_names.txt": "_background_\niris\npupil\n", "SegmentationClass/a.png": painted(0, 0, 1, 2)},
+        {"pupil_masks/a.png": painted(0, 0, 0, 255)},
+    ],
+)
+def test_a_list_or_a_folder_names_a_masks_values(folder, files):
+    folder.pictures("JPEGImages/a.jpg")
+    for name, content in files.items():
+        folder.write(name, content)
+    (image,) = folder.load()
+    assert_circle(image.eyes[0], landmarks.PUPIL_RIM, (108, 41), 16, 0.8)
 
 
 def test_a_mask_may_pass_pillows_own_lower_limit(folder, monkeypatch):
     folder.pictures("images/a.png")
     folder.write("masks/a.png", cv2.circle(np.zeros((100, 200), np.uint8), (80, 50), 20, 255, -1))
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1000)
-    (image,) = folder.load()
+    (image,) = folder.load(classes={255: "pupil"})
     assert image.eyes[0].landmarks[landmarks.PUPIL_CENTRE] == pytest.approx([80.5, 50.5], abs=0.1)
 
 
@@ -118,7 +199,8 @@ def test_a_picture_whose_name_ends_in_m_is_no_mask(folder):
 def test_names_give_subject_and_side(folder):
     expected = {
         "001/L/S1001L01.jpg": ("casia_1001", "left"),
-        "001/R/S5001R07.JPG": ("casia_5001", "right"),
+        "001/R/S2001R07.JPG": ("casia_2001", "right"),
+        "001/R/S5001R07.jpg": ("casia_5001", None),
         "002/03_L.bmp": ("iitd_002", "left"),
         "003/S4003D00.jpg": ("casia_4003", None),
         "7/right/aevar1.bmp": ("mmu_7", "right"),

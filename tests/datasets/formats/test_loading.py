@@ -82,7 +82,15 @@ def test_utf16_gives_the_same_labels_or_is_named(folder, format, contents):
         ("yolo", "0 0.25", "0 x", "line 1: 'x' is not a number"),
         ("yolo", "0.7", "140", "line 2: the numbers look like pixels"),
         ("yolo", "1 0.7", "2 0.7", "line 2: class 2 is not among"),
-        ("yolo", "0.2\n1", "0.2 0.1 0.1\n1", "line 1: there are 2 numbers for an eye's 29 points"),
+        ("yolo", "0.2\n1", "0.2 0.1 0.1\n1", "line 1: 'right_eye' has 3 points"),
+        ("yolo", "0.2\n1", "0.2 0.9\n1", "line 1: its 5 numbers are no box"),
+        ("csv", ",80.5,50", "", "line 2: the row has 6 cells"),
+        ("csv", "80.5", "wide", "line 2: 'wide' is not a number"),
+        ("csv", "my eye", "gone", "line 3: there is no picture"),
+        ("csv", "200,100,eye", "400,100,eye", "line 2: the labels are for 400×100"),
+        ("deeplabcut", "34.5", "", "line 4: '' is not a number"),
+        ("deeplabcut", "jpg,,,", "jpg", "line 5: the row has 4 cells"),
+        ("deeplabcut", "my eye", "gone", "line 5: there is no picture"),
         ("keras-yolo3", "20,30,80,50,1", "20,30,80", "line 2: '20,30,80' is too short"),
         ("keras-yolo3", "80,50", "nan,50", "line 2: 'nan' is no coordinate"),
         ("keras-yolo3", "my eye", "gone", "line 2: there is no picture 'images/gone.jpg'"),
@@ -156,11 +164,41 @@ def test_a_folder_of_sets_in_several_formats(folder):
     assert [image.path.parts[-3] for image in folder.load()] == ["coco"] * 2 + ["ibug"] + ["yolo"] * 3
 
 
-def test_a_picture_of_another_set_is_no_stand_in(folder):
-    folder.pictures("images/2/a.jpg", "images/3/a.jpg")
-    for name, message in (("1/a.jpg", "there is no picture"), ("a.jpg", "could be .*2.* or .*3")):
-        with pytest.raises(InputError, match=message):
-            load(folder.write("train.txt", f"{name} 1,2,3,4,0"))
+@pytest.mark.parametrize(
+    ("names", "present"),
+    [
+        (["1/a.jpg"], ["images/2/a.jpg", "a.jpg", "images/a.jpg"]),
+        (["a.jpg"], ["images/old/a.jpg"]),
+        (["1/b.jpg", "2/b.jpg"], ["1/b.jpg", "b.jpg"]),
+        (["/home/ada/1/a.jpg", "/home/ada/2/b.jpg"], ["1/a.jpg", "b.jpg"]),
+        (["a.jpg", "b.jpg"], ["a.jpg", "images/b.jpg"]),
+    ],
+)
+@pytest.mark.parametrize("kind", ["keras-yolo3", "csv", "coco", "cvat"])
+def test_a_namesake_is_no_stand_in_for_a_missing_picture(folder, names, present, kind):
+    folder.pictures(*present)
+    file, content = {
+        "keras-yolo3": ("x.txt", "".join(f"{name} 1,2,3,4,0\n" for name in names)),
+        "csv": ("x.csv", "".join(f"{name},1,2,3,4,eye\n" for name in names)),
+        "coco": ("x.json", {"images": [{"id": name, "file_name": name} for name in names], "annotations": []}),
+        "cvat": ("x.xml", "<annotations>" + "".join(f'<image name="{name}"/>' for name in names) + "</annotations>"),
+    }[kind]
+    with pytest.raises(InputError, match="there is no picture"):
+        load(folder.write(file, content), classes={0: "eye"})
+
+
+@pytest.mark.parametrize(("name", "content"), [("labels/a.txt", "0 .5 .5 .1 .1"), ("masks/a.npy", np.ones((9, 9)))])
+def test_nor_is_one_in_a_subfolder(folder, name, content):
+    folder.pictures("images/old/a.jpg")
+    with pytest.raises(InputError, match="there is no picture"):
+        load(folder.write(name, content), classes={0: "eye"})
+
+
+@pytest.mark.parametrize("start", ["/home/ada/eyes/", "D:\\eyes\\", "images/", "data/set/images/", "../images/", ""])
+def test_leading_folders_of_another_machine_are_dropped(folder, start):
+    folder.pictures("images/1/a.jpg", "images/2/a.jpg")
+    images = load(folder.write("x.csv", f"{start}1/a.jpg,1,2,3,4,eye\n{start}2/a.jpg,,,,,\n"))
+    assert [(image.path.parent.name, len(image.eyes)) for image in images] == [("1", 1), ("2", 0)]
 
 
 def test_nothing_to_load(folder):
@@ -217,7 +255,7 @@ def test_bombs_and_huge_counts_are_refused_in_little_memory(folder, case):
     tracemalloc.start()
     try:
         with pytest.raises(InputError, match=f"{path.name}.*{message}"):
-            load(path)
+            load(path, classes={0: "eye"})
         assert tracemalloc.get_traced_memory()[1] < 20e6
     finally:
         tracemalloc.stop()
@@ -230,9 +268,9 @@ def test_a_file_over_the_limit_is_not_read(folder):
         folder.load()
 
 
-def gives_labels_or_one_clear_error(folder, path, format):
+def gives_labels_or_one_clear_error(folder, path, format, classes=None):
     try:
-        images = load(path, format)
+        images = load(path, format, classes)
     except InputError as error:
         message = str(error)
     else:
@@ -319,7 +357,7 @@ shapes = st.fixed_dictionaries(
         "label": st.sampled_from(
             ["eye", "left_eye", "pupil", "iris", "upper_lid", "lower_lid", "inner_corner", "face"]
         ),
-        "shape_type": st.sampled_from(["polygon", "linestrip", "rectangle", "circle", "point"]),
+        "shape_type": st.sampled_from(["polygon", "linestrip", "rectangle", "oriented_rectangle", "circle", "point"]),
         "points": points,
         "group_id": st.sampled_from([1, None]),
     }
@@ -339,7 +377,8 @@ def test_any_mask_gives_labels_or_one_clear_error(folder, data, top, zoom, cut):
     folder.pictures("images/a.jpg")
     cells = data.draw(st.lists(st.sampled_from(range(4) if top == 3 else [0, top]), min_size=25, max_size=25))
     path = folder.write("labels/a.npy", np.kron(np.reshape(cells, (5, 5)), np.ones((zoom, zoom), int)))
-    gives_labels_or_one_clear_error(folder, folder.write(path, path.read_bytes()[:cut]), None)
+    classes = data.draw(st.dictionaries(st.sampled_from([1, 2, 3, 255]), st.sampled_from(["eye", "iris", "pupil"])))
+    gives_labels_or_one_clear_error(folder, folder.write(path, path.read_bytes()[:cut]), None, classes)
 
 
 @fuzz

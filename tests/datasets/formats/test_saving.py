@@ -1,6 +1,7 @@
 """Each writer against its reader and against an independent one, and the commands that write labels."""
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from PIL import Image
 from pycocotools.coco import COCO
 
 from meleye.cli import main
@@ -23,6 +25,7 @@ from meleye.io.images import read_image, write_image
 
 WRITTEN = ["coco", "yolo", "cvat"]
 PIXELS = np.arange(40 * 60 * 3, dtype=np.uint8).reshape(40, 60, 3)
+EYE = synthetic_eyes(1, size=(160, 120), closure=0, side="left", width=100)[0].eyes[0].landmarks
 
 places = st.floats(-20, 90)
 boxes = arrays(float, (2, 2), elements=places).map(lambda corners: np.sort(corners, 0).ravel())
@@ -33,9 +36,9 @@ answers, sides = st.sampled_from([None, True, False]), st.sampled_from([None, "l
 @st.composite
 def eyes(draw):
     side, visibility = draw(sides), draw(arrays(int, 29, elements=st.integers(0, 2)))
-    points = np.random.default_rng(draw(st.integers(0, 99))).uniform(-20, 90, (29, 2))
-    if side is None:  # numbered as a left eye
-        points[[0, 12], 0] = np.sort(points[[0, 12], 0])
+    # An upright eye's points, each a little out of place. One of unknown side is numbered as a left eye.
+    points = landmarks.renumber(EYE, side) + np.random.default_rng(draw(st.integers(0, 99))).uniform(-1, 1, (29, 2))
+    points = points * draw(st.floats(0.1, 1)) + draw(places)
     points[visibility == 0] = np.nan
     box = landmarks.eye_box(points) if visibility.all() and draw(st.booleans()) else draw(boxes)
     if not (box[2:] - box[:2] > 0.01).all():
@@ -57,6 +60,7 @@ images = st.builds(
     pixels=st.just(PIXELS),
     side=sides,
     model_labelled=st.booleans(),
+    split=st.sampled_from([None, "train", "val", "test"]),
 )
 
 
@@ -67,7 +71,7 @@ def test_what_is_written_is_read_back(to, contents, written):
         save(written, out, to)
         found = {image.path.relative_to(Path(out, "images")): image for image in load(out)}
         assert len(found) == len(written)
-        assert contents([found[name] for name in saving.file_names(written)]) == pytest.approx(
+        assert contents([found[name] for name in saving.file_names(written, to)]) == pytest.approx(
             contents(written), abs=3e-4
         )
         assert all(np.array_equal(read_image(image.path), PIXELS) for image in found.values())
@@ -113,6 +117,61 @@ def test_other_programs_read_the_same_numbers(rendered, tmp_path):
             assert definition["input_type"] == "text" or attribute.text in definition["values"]
     nodes = ElementTree.fromstring(f"<svg>{definitions['eye']['svg']}</svg>").findall("circle")
     assert [node.get("data-label-name") for node in nodes] == [one["name"] for one in definitions["eye"]["sublabels"]]
+
+
+@pytest.mark.parametrize("points", [range(29), landmarks.PUPIL_RIM])
+@pytest.mark.parametrize(("side", "corrected"), [("left", "right"), ("right", "left")])
+def test_a_side_corrected_in_cvat_renumbers_the_points(tmp_path, points, side, corrected):
+    (image,) = synthetic_eyes(1, size=(160, 120), closure=0, side=side)
+    (eye,) = image.eyes
+    eye.landmarks[np.setdiff1d(range(29), points)] = np.nan
+    save([image], tmp_path, "cvat")
+    path = tmp_path / "annotations.xml"
+    path.write_text(path.read_text().replace(f'"side">{side}', f'"side">{corrected}'))
+    (found,) = load(tmp_path)[0].eyes
+    assert found.side == corrected
+    np.testing.assert_allclose(found.landmarks, eye.landmarks[landmarks.MIRROR], atol=1e-3)
+
+
+def test_an_upside_down_eye_keeps_its_side_and_points(tmp_path):
+    (image,) = synthetic_eyes(1, size=(160, 120), closure=0, side="left")
+    image.eyes[0].landmarks = [160, 120] - image.eyes[0].landmarks
+    save([image], tmp_path)
+    (found,) = load(tmp_path)[0].eyes
+    assert (found.side, found.landmarks) == ("left", pytest.approx(image.eyes[0].landmarks, abs=1e-3))
+
+
+def test_cvat_gets_flat_names_that_differ(tmp_path):
+    names = ["1/a.png", "2/a.png", "1_a.png", "2/x/A.png"]
+    save([LabelledImage(Path(name), pixels=PIXELS, subject=name) for name in names], tmp_path, "cvat")
+    listed = [entry.get("name") for entry in ElementTree.parse(tmp_path / "annotations.xml").findall("image")]
+    assert sorted(listed) == sorted(path.name for path in (tmp_path / "images").iterdir())
+    assert len(set(listed)) == 4
+    assert [image.subject for image in load(tmp_path)] == names
+
+
+def test_ultralytics_would_drop_no_picture(tmp_path):
+    Image.fromarray(PIXELS).save(tmp_path / "a.ppm")
+    eye = EyeLabel(np.array([-10.0, 5, 200, 30]), EYE - [40, 40], "left")
+    save([LabelledImage(tmp_path / "a.ppm", [eye])], tmp_path / "out", "yolo")
+    assert np.array_equal(Image.open(tmp_path / "out/images/a.png", formats=["PNG"]), PIXELS)
+    row = np.loadtxt(labels := tmp_path / "out/labels/a.txt")
+    values = np.append(row[1:5], row[5:].reshape(29, 3)[:, :2])
+    assert 0 <= values.min() <= values.max() <= 1
+    assert (row[7::3] > 0).tolist() == ((eye.landmarks >= 0) & (eye.landmarks <= [60, 40])).all(1).tolist()
+    assert load(tmp_path / "out")[0].eyes[0].landmarks == pytest.approx(eye.landmarks)
+    labels.write_text("0 0.5 0.5 1 1")  # a correction comes before what was kept apart
+    assert load(tmp_path / "out")[0].eyes[0].box.tolist() == [0, 0, 60, 40]
+
+
+def test_convert_takes_classes_in_several_spellings(folder, capsys):
+    folder.pictures("a.jpg")
+    path = folder.write("x.csv", "a.jpg,20,30,80,50,Ojo Izq\na.jpg,0,0,99,99,Cara\n")
+    for words in (["Ojo Izq=left_eye", "Cara=face"], ["Ojo Izq=left_eye,255,0,0=pupil,Cara=face"]):
+        assert main(["convert", str(path), "--classes", *words]) == 0
+        assert "1 eyes, 1 faces" in capsys.readouterr().err
+    with pytest.raises(SystemExit):
+        main(["convert", str(path), "--classes", "Cara"])
 
 
 def test_nothing_is_overwritten_unasked(rendered, tmp_path):
@@ -164,13 +223,14 @@ def test_label_marks_its_work_and_goes_on_past_a_broken_picture(rendered, tmp_pa
         write_image(tmp_path / "in" / name, image.pixels)
     (tmp_path / "in/broken.jpg").touch()
     assert main(["label", f"{tmp_path}/in", "--out", f"{tmp_path}/out"]) == 1
-    assert "broken.jpg" in capsys.readouterr().err
+    assert re.search(r"(?s)broken\.jpg.*1 of 2.*check them: S1001L01\.png\n", capsys.readouterr().err)
     left, right, plain = load(tmp_path / "out")
     assert all(image.model_labelled for image in (left, right, plain))
     assert np.abs(plain.eyes[0].box - rendered[0].eyes[0].box).max() < 25
-    assert (left.eyes[0].side, right.eyes[0].side, left.subject) == ("left", "right", "casia_1001")
-    assert left.eyes[0].landmarks[0, 0] < left.eyes[0].landmarks[12, 0]
-    assert right.eyes[0].landmarks[0, 0] > right.eyes[0].landmarks[12, 0]
+    assert (left.side, right.side, left.subject) == (None, "right", "casia_1001")
+    for image in (left, right):  # both show a right eye, whatever their names say
+        assert image.eyes[0].side == "right"
+        assert image.eyes[0].landmarks[0, 0] > image.eyes[0].landmarks[12, 0]
     assert ElementTree.parse(tmp_path / "out/annotations.xml").find("image/box") is None  # it follows the lids
 
 

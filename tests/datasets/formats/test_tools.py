@@ -41,9 +41,9 @@ def bndbox(name, box):
 def read(folder):
     """The one picture that a file beside it labels."""
 
-    def read_one(name, content):
+    def read_one(name, content, **arguments):
         folder.pictures("a.jpg")
-        (image,) = load(folder.write(name, content))
+        (image,) = load(folder.write(name, content), **arguments)
         return image
 
     return read_one
@@ -53,7 +53,7 @@ def read(folder):
     ("name", "role", "facts"),
     [
         ("Eye", "eye", {}),
-        ("3", "eye", {}),
+        ("eye_2", "eye", {}),
         ("lefteye", "eye", {"side": "left"}),
         ("R", "eye", {"side": "right"}),
         ("RightEyeNoGlasses", "eye", {"side": "right", "glasses": False}),
@@ -65,7 +65,8 @@ def read(folder):
         ("pupil_center", "point", {}),
         ("NoMask", "face", {}),
         ("face_with_glasses", "face", {}),
-        *((other, None, {}) for other in ("left_eyebrow", "left_ear", "nose", "glasses", "not_eye", "iris_center")),
+        *((name, None, {}) for name in ("3", "Ojo", "eye_shadow", "pupil_top", "iris colour", "eye_not_open")),
+        *((other, "other", {}) for other in ("left_eyebrow", "left_ear", "nose", "glasses", "not_eye", "iris_center")),
     ],
 )
 def test_class_names(name, role, facts):
@@ -144,7 +145,8 @@ def test_labels_refer_to_the_picture_as_it_is_shown(folder):
     exif = Image.Exif()
     exif[274] = 6
     Image.new("L", (200, 100)).save(folder.path / "images/a.jpg", exif=exif)
-    assert load(folder.write("labels/a.txt", "0 0.5 0.5 1 1"))[0].eyes[0].box.tolist() == [0, 0, 100, 200]
+    (image,) = load(folder.write("labels/a.txt", "0 0.5 0.5 1 1"), classes={0: "eye"})
+    assert image.eyes[0].box.tolist() == [0, 0, 100, 200]
     with pytest.raises(InputError, match=r"for 200×100 pixels, but .* shows as 100×200"):
         load(folder.write("x.json", coco([], [], width=200, height=100)))
 
@@ -203,17 +205,35 @@ def test_labelme_outline_gives_the_lids(read):
     assert_allclose(eye.landmarks[[0, 5, 12, 7]], [ring[1], ring[2], ring[3], ring[0]])
 
 
+BY_THE_BOOK = "<source><annotation>PASCAL VOC2007</annotation></source>"
+
+
 @pytest.mark.parametrize(
-    ("box", "expected"),
-    [((21, 31, 80, 50), [20, 30, 80, 50]), ((0, 31, 80, 50), [0, 31, 80, 50]), ((2.5, 3, 8, 5), [2.5, 3, 8, 5])],
+    ("source", "left", "origin", "expected"),
+    [
+        ("", 21, 0, [21, 31]),
+        ("", 21, 1, [20, 30]),
+        ("", 0, None, [0, 31]),
+        (BY_THE_BOOK, 21, None, [20, 30]),
+        (BY_THE_BOOK, 21, 0, [21, 31]),
+    ],
 )
-def test_voc_counts_from_1_unless_the_numbers_show_otherwise(read, box, expected):
-    assert read("a.xml", voc(f"<object>{bndbox('eye', box)}</object>", (0, 0))).eyes[0].box.tolist() == expected
+def test_voc_counts_from_the_origin_that_is_given_or_stated(read, source, left, origin, expected):
+    content = voc(f"{source}<object>{bndbox('eye', (left, 31, 80, 50))}</object>", (0, 0))
+    assert read("a.xml", content, origin=origin).eyes[0].box.tolist() == [*expected, 80, 50]
+
+
+@pytest.mark.parametrize(("source", "left"), [("", 21), ("", 2.5), (BY_THE_BOOK, 0)])
+def test_voc_that_leaves_its_origin_in_doubt_is_refused(read, source, left):
+    with pytest.raises(InputError, match=r"a\.xml .*--origin 0 or origin=0"):
+        read("a.xml", voc(f"{source}<object>{bndbox('eye', (left, 31, 80, 50))}</object>"))
 
 
 def test_voc_parts_and_difficult_objects(read):
     face = f"<object><part>{bndbox('eye', (21, 31, 40, 40))}</part>{bndbox('face', (11, 11, 90, 90))}</object>"
-    image = read("a.xml", voc(f"{face}<object><difficult>1</difficult>{bndbox('face', (1, 1, 5, 5))}</object>"))
+    image = read(
+        "a.xml", voc(f"{face}<object><difficult>1</difficult>{bndbox('face', (1, 1, 5, 5))}</object>"), origin=1
+    )
     assert (image.faces.tolist(), image.ignore.tolist()) == ([[10, 10, 90, 90]], [[0, 0, 5, 5]])
     assert image.eyes[0].box.tolist() == [20, 30, 40, 40]
 
@@ -237,12 +257,111 @@ def test_other_classes_are_named_in_a_warning_or_an_error(read, caplog):
         read("a.json", labelme(nose))
 
 
-@pytest.mark.parametrize(("names", "warned"), [("left_eye\nright_eye", True), ("right_eye\nleft_eye", False)])
-def test_sides_as_the_viewer_sees_them_are_pointed_out(folder, caplog, names, warned):
+def test_an_unknown_class_is_an_error_that_shows_the_argument(read):
+    drawn = labelme(("Pupila", "circle", [[50, 40], [53, 44]]), ("eye", "rectangle", [[20, 30], [80, 50]]))
+    drawn["shapes"] += labelme(("Ceja", "line", [[20, 10], [80, 10]]))["shapes"]
+    with pytest.raises(InputError, match=r"shapes\[0\].*--classes Pupila=NAME Ceja=NAME or classes=\{'Pupila'"):
+        read("a.json", drawn)
+    (eye,) = read("a.json", drawn, classes={"pupila": "pupil", "Ceja": None}).eyes
+    assert eye.landmarks[[6, 25]].tolist() == [[50, 40], [55, 40]]
+    with pytest.raises(InputError, match="'pupila' is said to be 'pupille'"):
+        read("a.json", drawn, classes={"pupila": "pupille"})
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "classes"),
+    [
+        ("labels.txt", "eye\nface\n", None),
+        ("labels.txt", "1 face\n0 eye\n", None),
+        ("obj.names", "眼\nLärm\n", {"眼": "eye", "La\u0308rm": "face"}),
+        ("README.txt", "", {0: "eye", "1": "face"}),
+    ],
+)
+def test_numbered_classes_take_their_names_from_a_list_or_the_argument(folder, name, content, classes):
+    folder.pictures("images/a.jpg")
+    folder.write("labels/a.txt", "1 0.5 0.5 1 1\n")
+    with pytest.raises(InputError, match="--classes 1=NAME"):
+        folder.load()
+    folder.write(name, content)
+    (image,) = folder.load(classes=classes)
+    assert (image.faces.tolist(), image.eyes) == ([[0, 0, 200, 100]], [])
+
+
+def test_sides_as_the_viewer_sees_them_are_refused_until_the_classes_are_given(folder):
     folder.pictures("a.jpg", "b.jpg", "c.jpg")
-    folder.write("classes.txt", names)
-    load(folder.write("train.txt", "".join(f"{name}.jpg 20,30,80,50,0 110,30,170,50,1\n" for name in "abc")))
-    assert ("swap the names" in caplog.text) == warned
+    folder.write("classes.txt", "L\nright_eye_open")
+    folder.write("train.txt", "".join(f"{name}.jpg 20,30,80,50,0 110,30,170,50,1\n" for name in "abc"))
+    with pytest.raises(InputError, match="--classes L=right_eye right_eye_open=left_eye_open or"):
+        folder.load()
+    for sides in (["right", "left"], ["left", "right"]):
+        image, *_ = folder.load(classes=dict(zip(["L", "right_eye_open"], sides, strict=True)))
+        assert [eye.side for eye in image.eyes] == sides
+
+
+def test_one_pictures_numbering_says_nothing_of_anothers_side(folder):
+    folder.pictures("a.jpg", "b.jpg")
+    rows = [",".join(map(str, points.ravel())) for points in (POINTS, [200, 100] - POINTS)]
+    images = load(folder.write("x.txt", f"a.jpg 0,0,99,99,0,{rows[0]}\nb.jpg 99,0,199,99,0,{rows[1]}"))
+    assert [image.eyes[0].side for image in images] == [None, "right"]
+
+
+@pytest.mark.parametrize("form", ["tensorflow", "retinanet"])
+def test_a_csv_of_boxes(read, form):
+    rows = [("Iris", "40,30,60,50"), ("pupille", "46,36,54,44")]
+    content = "".join(f"a.jpg,{box},{name}\n" for name, box in rows)
+    if form == "tensorflow":
+        content = "filename,width,height,class,xmin,ymin,xmax,ymax\n"
+        content += "".join(f"a.jpg,200,100,{name},{box}\n" for name, box in rows)
+    (eye,) = read("_annotations.csv", content, classes={"pupille": "pupil"}).eyes
+    assert_allclose(eye.landmarks[[19, 16, 6, 25, 22]], [[40, 40], [46, 40], [50, 40], [54, 40], [60, 40]])
+
+
+def deeplabcut(parts, rows, start=",,"):
+    header = [["Ada"] * 2 * len(parts), np.repeat(parts, 2), ["x", "y"] * len(parts)]
+    lines = [
+        f"{name}{start},{','.join(row)}" for name, row in zip(("scorer", "bodyparts", "coords"), header, strict=True)
+    ]
+    return "\n".join(lines + [f"labeled-data{'/,'[bool(start)]}v1{'/,'[bool(start)]}{row}" for row in rows])
+
+
+@pytest.mark.parametrize("start", ["", ",,"])
+def test_a_deeplabcut_project(folder, start):
+    folder.pictures(*(f"labeled-data/v1/{name}.png" for name in "abc"))
+    rows = ["a.png,39.5,39.5,59.5,39.5,49.5,29.5,49.5,49.5", "b.png,39.5,39.5,59.5,39.5,49.5,29.5,,", "c.png,9,9,,,,,,"]
+    content = deeplabcut(["left", "right", "top", "bottom"], rows, start)
+    folder.write("labeled-data/v1/CollectedData_Ada.csv", content)
+    merged = folder.write("training-datasets/iteration-0/set/CollectedData_Ada.csv", content)
+    with pytest.raises(InputError, match="--classes left=NAME right=NAME top=NAME bottom=NAME"):
+        folder.load()
+    for path in (folder.path, merged):
+        *whole, shut = load(path, classes=dict.fromkeys(["left", "right", "top", "bottom"], "pupil"))
+        assert_allclose([image.eyes[0].landmarks[[16, 6, 25]] for image in whole], [[[40, 40], [50, 40], [60, 40]]] * 2)
+        assert (whole[0].eyes[0].side, shut.eyes, shut.ignore.tolist()) == (None, [], [[0, 0, 200, 100]])
+
+
+def test_deeplabcuts_lids_and_corners(folder):
+    folder.pictures("v1/a.png")
+    parts = ["inner_corner", "outer_corner", "upper_lid_1", "lower_lid_1", "pupil", "nose"]
+    row = "a.png,99.5,49.5,19.5,49.5,59.5,33.5,59.5,57.5,62.5,44.5,150,90"
+    (eye,) = load(folder.write("v1/CollectedData_Ada.csv", deeplabcut(parts, [row])))[0].eyes
+    assert eye.side == "right"
+    assert_allclose(eye.landmarks[[0, 12, 5, 7, 1, 6]], [[100, 50], [20, 50], [60, 34], [60, 58], [80, 38], [63, 45]])
+
+
+@pytest.mark.parametrize(
+    ("name", "classes", "pupil"),
+    [
+        ("colour_mask", {(255, 0, 0): "pupil", 255: "iris"}, [120, 76]),
+        ("masks_train", {1: "pupil"}, [114, 118]),  # half its width below its top: a lid cuts the bottom
+        ("roboflow_csv", {"pupille": "pupil"}, [427, 285.5]),
+        ("roboflow_yolo", {"Pupila": "pupil", "Ojo Izq": "left_eye"}, [340, 279.5]),
+    ],
+)
+def test_real_exports(shared, name, classes, pupil):
+    with pytest.raises(InputError, match="classes="):
+        load(shared / "formats/exports" / name)
+    (eye,) = load(shared / "formats/exports" / name, classes=classes)[0].eyes
+    assert_allclose(eye.landmarks[6], pupil, atol=3)
 
 
 def test_real_voc(shared):
