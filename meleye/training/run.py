@@ -16,12 +16,11 @@ from meleye.evaluation.eye_scores import format_table
 from meleye.export import to_litert
 from meleye.io.figures import save_figure
 from meleye.io.files import writing
-from meleye.training import distribution, recipes, run_folder, survey
+from meleye.training import distribution, recipes, run_folder, split, survey
 from meleye.training.log import EpochLog, Row, plot_log, read_log
 from meleye.training.progress import Progress, StopIfDiverged, tell
 from meleye.training.resume import LOG, fit_resumably
 from meleye.training.settings import Plan, Settings
-from meleye.training.split import split_by_person
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ def train(
 
     Args:
         out: the run's folder: new, empty, or this same run's.
-        validation: pictures to choose the best epoch on; by default a fifth of `images`, split by person.
+        validation: pictures to choose the best epoch on; by default as `split_by_person` chooses them.
         strategy: by default all of this machine's GPUs, or the machines in `TF_CONFIG`.
 
     Returns:
@@ -62,7 +61,9 @@ def train(
     """
     folder, settings = Path(out), settings or Settings()
     strategy = strategy or distribution.choose_strategy()
-    images, validation = _prepare(images, validation, settings.seed)
+    keeps_parts = run_folder.keeps_parts(folder)
+    given = _divide(images, validation, settings.seed, keeps_parts)
+    images, validation = _check(*given)
     plan = recipes.plan_run(settings, images, strategy.num_replicas_in_sync)
     if not any(len(getattr(image, plan.task)) for image in validation):
         raise InputError(f"The validation labels have no {plan.task}. Give some that do, or none to split the rest.")
@@ -71,7 +72,12 @@ def train(
         return None
 
     labels = {"labels": survey.fingerprint(images), "validation_labels": survey.fingerprint(validation)}
-    with run_folder.claim(folder, asdict(plan) | labels):
+    contents = {
+        "pictures": survey.content_fingerprint([*given[0], *given[1]]),
+        "model_file": survey.file_fingerprint(Path(plan.model)) if os.path.isfile(plan.model) else None,
+        "keeps_parts": keeps_parts,
+    }
+    with run_folder.claim(folder, asdict(plan) | labels | contents):
         tell(f"model: {plan.model}, recipe: {plan.recipe}, epochs: {plan.epochs}, steps each: {plan.steps_per_epoch}")
         _fit(plan, images, validation, folder, strategy)
         best, litert = folder / run_folder.MODEL, folder / run_folder.LITERT
@@ -81,13 +87,30 @@ def train(
         return Run(best, litert, run_folder.KeepBest(best).best[0], read_log(folder / LOG))
 
 
-def _prepare(
-    images: Sequence[LabelledImage], validation: Sequence[LabelledImage] | None, seed: int
+def _divide(
+    images: Sequence[LabelledImage], validation: Sequence[LabelledImage] | None, seed: int, keeps_parts: bool
 ) -> tuple[list[LabelledImage], list[LabelledImage]]:
-    """Checked pictures to train on and to validate on."""
+    """Pictures to train on and to validate on."""
+    if not keeps_parts:
+        return (list(images), list(validation)) if validation else split.split_at_random(images, 0.2, seed, _file)
     if validation is None:
-        images, validation = split_by_person(images, seed=seed)
-    elif twice := {(one.path, one.frame) for one in images} & {(one.path, one.frame) for one in validation}:
+        training, validation = split.split_by_person(images, seed=seed)
+    else:
+        training, validation = split.training_part(images), split.validation_part(validation)
+    if unused := len({*map(id, images)} - {*map(id, training), *map(id, validation)}):
+        tell(f"The set has parts of its own: {unused} val or test pictures, or copies of them, are not trained on.")
+    return training, validation
+
+
+def _file(image: LabelledImage) -> Path:
+    return image.path
+
+
+def _check(
+    images: list[LabelledImage], validation: list[LabelledImage]
+) -> tuple[list[LabelledImage], list[LabelledImage]]:
+    trained, validated = ({(split.original_of(one), one.frame) for one in part} for part in (images, validation))
+    if twice := trained & validated:
         tell(f"Warning: {len(twice)} validation pictures are trained on too, so the scores will flatter the model.")
     # Validation comes first, for the room in memory: it is read in every epoch.
     checked = survey.check_pictures([*validation, *images])

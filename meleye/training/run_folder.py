@@ -20,6 +20,8 @@ LITERT = "model.tflite"
 CURVES = "curves.png"
 PREVIEWS = "previews"
 _LOCK = ".lock"
+_NOT_IN_0_1_0 = ("pictures", "model_file", "keeps_parts")  # a run of that release gains them when it resumes
+_FINGERPRINTS = ("labels", "validation_labels", "pictures", "model_file")
 _UNFINISHED = "." + "[0-9a-f]" * 8 + ".*"  # what `writing` leaves behind when the process is killed
 
 
@@ -37,10 +39,23 @@ def claim(folder: Path, settings: Mapping[str, Any]) -> Iterator[None]:
         if (folder / SETTINGS).exists():
             for partial in [*folder.glob(_UNFINISHED), *(folder / PREVIEWS).glob(_UNFINISHED)]:
                 partial.unlink()
-        else:
+        if not _stored_settings(folder).keys() >= settings.keys():
             with writing(folder / SETTINGS) as partial:
                 partial.write_text(json.dumps(settings, indent=2) + "\n")
         yield
+
+
+def keeps_parts(folder: Path) -> bool:
+    """A run that 0.1.0 began goes on with its split, which took no notice of a set's own parts or of copies."""
+    stored = _stored_settings(folder)
+    return stored.get("keeps_parts", not stored)
+
+
+def _stored_settings(folder: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads((folder / SETTINGS).read_bytes()))
+    except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
+        return {}
 
 
 class KeepBest(keras.callbacks.Callback):
@@ -77,15 +92,14 @@ def _check_owner(folder: Path, settings: Mapping[str, Any]) -> None:
         raise InputError(f"{folder} is a file. Choose a new or empty folder for the run.")
     if all(path.name.startswith(".") for path in folder.iterdir()):
         return
-    try:
-        theirs = json.loads((folder / SETTINGS).read_bytes())
-        changes = [
-            f"{name} was {theirs[name]}, not {value}"
-            for name, value in json.loads(json.dumps(settings)).items()
-            if theirs[name] != value
-        ]
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
-        raise InputError(f"{folder} holds other files. Choose a new or empty folder for the run.") from None
+    ours, theirs = json.loads(json.dumps(settings)), _stored_settings(folder)
+    if ours.keys() - theirs.keys() - set(_NOT_IN_0_1_0):
+        raise InputError(f"{folder} holds other files. Choose a new or empty folder for the run.")
+    changes = [
+        f"its {name.replace('_', ' ')} changed" if name in _FINGERPRINTS else f"{name} was {theirs[name]}, not {value}"
+        for name, value in ours.items()
+        if theirs.get(name, value) != value
+    ]
     if changes:
         raise InputError(
             f"{folder} holds another run: {'; '.join(changes)}. Repeat that run's command to resume it, or choose "

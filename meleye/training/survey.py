@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
@@ -70,6 +72,19 @@ def fingerprint(images: Iterable[LabelledImage]) -> str:
         for numbers in (_boxes_of(image), image.ignore, *(eye.landmarks for eye in image.eyes)):
             digest.update(np.asarray(numbers, float).tobytes())
     return digest.hexdigest()[:16]
+
+
+def content_fingerprint(images: Iterable[LabelledImage]) -> str:
+    """Changes when a picture does. It reads the files, whose bytes no new decoder can change."""
+    digest, of_file = hashlib.sha256(), cache(file_fingerprint)
+    for image in images:
+        digest.update(of_file(image.path).encode() if image.pixels is None else image.pixels.tobytes())
+    return digest.hexdigest()[:16]
+
+
+def file_fingerprint(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def _boxes_of(image: LabelledImage) -> np.ndarray:

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -13,7 +14,7 @@ from meleye.cli import main
 from meleye.core.anchors import cell_anchors
 from meleye.core.grid import Target
 from meleye.datasets.paper_pipeline import paper_pipeline
-from meleye.io.images import read_image
+from meleye.io.images import read_image, write_image
 from meleye.layers import AnchorDecoder, ConvNorm
 from meleye.models.face_head import Level, face_head
 from meleye.training import Settings, eye_anchors, recipes, train
@@ -66,6 +67,35 @@ def test_a_finished_run_is_never_overwritten(finished, labels, tiny_file, capsys
     assert main(command(labels, finished, tiny_file)) == 0
     assert str(finished / "model.tflite") in capsys.readouterr().out
     assert contents(finished) == before
+
+
+@pytest.mark.parametrize("changed", ["pictures", "model file"])
+def test_a_run_is_no_result_for_changed_files(finished, labels, tiny_file, capsys, changed):
+    path = next((labels / "images").iterdir()) if changed == "pictures" else tiny_file
+    before = path.read_bytes()
+    try:
+        if changed == "pictures":
+            write_image(path, 255 - read_image(path))
+        else:
+            model = meleye.load_model(path)
+            model.weights[0].assign(2 * model.weights[0])
+            model.save(path)
+        assert main(command(labels, finished, tiny_file)) == 1
+    finally:
+        path.write_bytes(before)
+    assert f"holds another run: its {changed} changed" in capsys.readouterr().err
+
+
+def test_a_run_of_0_1_0_keeps_its_own_split(finished, eyes, tiny_file, tmp_path):
+    shutil.copytree(finished, tmp_path / "run")
+    stored = json.loads((path := tmp_path / "run/settings.json").read_text())
+    path.write_text(json.dumps({key: stored[key] for key in stored.keys() - {"pictures", "model_file", "keeps_parts"}}))
+    meleye.datasets.save(
+        [replace(image, split="train" if n else "test") for n, image in enumerate(eyes)], tmp_path / "set"
+    )
+    for _ in range(2):
+        assert main(command(tmp_path / "set", tmp_path / "run", tiny_file)) == 0
+    assert main(command(tmp_path / "set", finished, tiny_file)) == 1
 
 
 def test_a_killed_run_resumes_to_the_same_weights(finished, labels, tiny_file, tmp_path, capsys):

@@ -1,3 +1,4 @@
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,30 @@ def test_a_fifth_is_held_out_up_to_300(subjects, held_out):
 def test_of_one_person_the_last_pictures_are_held_out():
     images = pictures(["a"] * 10)
     assert split_by_person(images) == (images[:8], images[8:])
+
+
+def copies(names, **fields):
+    return [LabelledImage(Path(f"{name}_jpg.rf.{n}.jpg"), [EYE], **fields) for name in names for n in range(3)]
+
+
+@pytest.mark.parametrize("subject", [None, "Ada"])
+def test_copies_of_one_picture_stay_on_one_side(subject):
+    sides = split_by_person(copies("abcdefg", subject=subject))
+    training, validation = ({image.path.name[0] for image in side} for side in sides)
+    assert (len(training), len(validation)) == (6, 1)
+
+
+def test_a_sets_own_parts_are_kept():
+    train, val, test = copies("abcde", split="train"), copies("f", split="val"), copies("g", split="test")
+    leaked = copies("fg", split="train")
+    assert split_by_person(train + leaked + val + test) == (train, val)
+    assert sorted(map(id, chain(*split_by_person(train + test)))) == sorted(map(id, train))
+    with pytest.raises(meleye.InputError, match="only val and test"):
+        split_by_person(val + test)
+
+
+def test_one_part_alone_is_split_like_any_set():
+    assert list(map(len, split_by_person(copies("abcde", split="test")))) == [12, 3]
 
 
 def test_the_seed_decides():
