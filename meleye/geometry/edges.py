@@ -1,178 +1,281 @@
-"""Finding a round edge near where it is expected, to a fraction of a pixel.
+"""Finding a round boundary near where it is expected, to a fraction of a pixel.
 
-Points are complex numbers here, x + iy, which keeps ellipses linear in their parameters.
+The picture is read along rays that turn with the eye, so an eye on its side is measured as an upright one is.
+Every matrix product here is far too small for BLAS to spread it over threads, which is slow on a busy machine.
 """
 
-import cmath
 import math
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from meleye.core.measurements import Ellipse
+from meleye.geometry.ellipses import Ring, as_pairs
 
-_RAYS = np.exp(2j * np.pi * (np.arange(64) + 0.5) / 64)
-_SIDES = (np.array([[48], [0], [16], [32]]) + np.arange(-6, 6)) % 64  # the rays up, right, down and left
-_SEARCH_RAYS = np.exp(2j * np.pi * (np.arange(32) + 0.5) / 32)
-_ON = 14  # of the samples along each normal, the one on the ring
-_ACROSS = np.arange(-_ON, _ON + 1, dtype=np.float32)
-_FLATTEST = 0.5  # a stretch that makes one axis three times the other
+DARK, BRIGHT = 1, -1  # a disc's polarity. A pupil is bright when the lamp stands beside the lens.
+_HIDDEN, _VISIBLE, _EXCLUDED = 0, 1, 2
+_PATCH_RADIUS = 40  # an iris is thinned to between this radius and twice that, so the cost has a ceiling
+_GLINT_REACH = 0.15  # half the widest one, in iris radii
+
+
+def _rays(count: int) -> np.ndarray:
+    """(count,) unit rays, clockwise from the eye's axis."""
+    return np.exp(2j * np.pi * (np.arange(count) + 0.5) / count)
+
+
+def _polar_grid(rays: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """(5, rays, steps) terms, from which one product makes the places of a polar picture around any ring."""
+    on_ring, outward = np.outer(rays, np.ones(len(steps))), np.outer(rays, steps)
+    return np.array([np.ones(on_ring.shape), on_ring.real, on_ring.imag, outward.real, outward.imag], np.float32)
+
+
+def _slope_filters(count: int, sigma: float) -> dict[int, np.ndarray]:
+    """For each polarity, (count, count) weights that smooth and differentiate profiles of `count` samples."""
+    smooth = cv2.GaussianBlur(np.eye(count, dtype=np.float32), (9, 1), sigma)
+    return {polarity: cv2.Sobel(smooth, -1, 1, 0, ksize=1, scale=polarity) for polarity in (DARK, BRIGHT)}
+
+
 # A search tries every radius with each of these shifts and stretches, which are in its radial steps.
 _SHIFTS = [complex(x, y) for x in range(-6, 7, 2) for y in range(-6, 7, 2) if math.hypot(x, y) < 6.5]
 _MOVES = np.array([(shift, stretch) for shift in _SHIFTS for stretch in (0, 2, 2j, -2, -2j)])
-_MOVE_REACH = 9
-BARE, _CLAIMED = 1, 2
+_MOVE_PRIOR = (1 - np.abs(_MOVES) ** 2 @ [[0.003], [0.015]]).astype(np.float32)  # large moves count less
+_SEARCH_RAYS, _SEARCH_RADII, _MOVE_REACH = _rays(24), np.arange(32), 8
+_SEARCH_GRID = _polar_grid(_SEARCH_RAYS, np.arange(-_MOVE_REACH, len(_SEARCH_RADII) + _MOVE_REACH))
+_SEARCH_SLOPES = _slope_filters(_SEARCH_GRID.shape[2], 1.0)
 
 
-def _move_weights() -> np.ndarray:
-    """(moves, rays × offsets) weights that average a polar picture along each moved ring. Large moves count less."""
+def _move_starts() -> np.ndarray:
+    """(rays, moves): where in the flattened polar picture each moved ring crosses each ray, at the least radius."""
     offsets = (_MOVES[:, :1] * _SEARCH_RAYS.conj() + _MOVES[:, 1:] * _SEARCH_RAYS.conj() ** 2).real
-    weights = np.maximum(1 - np.abs(offsets[..., None] - np.arange(-_MOVE_REACH, _MOVE_REACH + 1)), 0)
-    belief = 1 - np.abs(_MOVES) ** 2 @ [0.003, 0.015]
-    return (weights.reshape(len(_MOVES), -1) * belief[:, None] / len(_SEARCH_RAYS)).astype(np.float32)
+    rows = _SEARCH_GRID.shape[2] * np.arange(len(_SEARCH_RAYS))
+    return np.ascontiguousarray((rows + _MOVE_REACH + np.rint(offsets).astype(int)).T)
 
 
-_MOVE_WEIGHTS = _move_weights()
+_MOVE_STARTS = _move_starts()
+_WINDOWS = np.arange(_MOVE_STARTS.max() + 1)[:, None] + _SEARCH_RADII
+
+_RAYS = _rays(64)
+_ON = 14  # of the samples along each ray, the one on the ring
+_STEPS = np.arange(-_ON, _ON + 1)
+_FIT_GRID, _FIT_SLOPES = _polar_grid(_RAYS, _STEPS), _slope_filters(len(_STEPS), 1.5)
+_NEIGHBOURS = np.mean([np.roll(np.eye(len(_RAYS)), turn, 0) for turn in (-1, 0, 1)], 0).astype(np.float32)
+# For each reach in steps, (steps, 2) weights that give an edge's strength within it, and that times its offset.
+_WIDE, _NARROW = 5.0, 3.5
+_TOLERANCES = {_WIDE: (5.0, 2.5, 1.7), _NARROW: (2.5, 1.2)}
+_MOMENTS = {
+    reach: (np.exp(-0.5 * (_STEPS / reach) ** 2) * [_STEPS**0, _STEPS]).astype(np.float32).T.copy()
+    for reach in (_WIDE, _NARROW)
+}
+# (5, rays): how far each ray's edge moves with the ring's centre, its radius and its stretch.
+_BASIS = np.array([_RAYS.real, _RAYS.imag, np.ones(len(_RAYS)), (_RAYS**2).real, (_RAYS**2).imag])
+_COLUMNS = np.hstack([_BASIS, np.eye(5)])
+_ROWS = np.column_stack([*_COLUMNS, np.zeros(len(_RAYS) + 5)])
+_SIDES = (np.array([[48], [0], [16], [32]]) + np.arange(-6, 6)) % 64  # the rays toward the upper lid, then clockwise
+_FLATTEST = 0.5  # a stretch that makes one axis three times the other
+_MOST_PASSES = 5
 
 
-class Ring(NamedTuple):
-    """The ellipse centre + radius · (ray + stretch · ray̅), over all unit rays. A circle has no stretch."""
-
-    centre: complex
-    radius: float
-    stretch: complex
-
-    @classmethod
-    def of(cls, ellipse: Ellipse) -> "Ring":
-        major, minor = ellipse.diameter, ellipse.minor_diameter
-        stretch = cmath.rect((major - minor) / (major + minor), 2 * math.radians(ellipse.angle))
-        return cls(complex(*ellipse.centre), (major + minor) / 4, stretch)
-
-    def ellipse(self) -> Ellipse:
-        amount, turn = cmath.polar(self.stretch)
-        major, minor = 2 * self.radius * (1 + amount), 2 * self.radius * (1 - amount)
-        return Ellipse((self.centre.real, self.centre.imag), major, minor, math.degrees(turn) / 2)
-
-    def spokes(self, rays: np.ndarray) -> np.ndarray:
-        """From the centre to the rim, for each unit ray."""
-        return self.radius * (rays + self.stretch * rays.conj())
-
-
-class Edge(NamedTuple):
+class Boundary(NamedTuple):
     """A fitted ring, and how well the picture bears it out."""
 
     ring: Ring
-    inside: float  # grey levels next to it
+    inside: float  # the intensities next to it
     outside: float
     support: float  # the share of the ring that lies between the lids and on the edge
     agreement: float  # that, as a share of the part between the lids
-    whole: bool  # the edge runs all around, wherever the lids are said to be
-    veil: float  # how far one side of the inside, the top above all, has turned to the outside's shade; 0 if even
+    complete: bool  # the edge runs all around, wherever the lids are said to be
+    occlusion: float  # how far one side of the inside, the upper above all, has the outside's intensity; 0 if even
 
 
 class Patch(NamedTuple):
-    """A part of a picture, from which every `step`-th pixel was taken."""
+    """The red channel around an iris, which shows a pupil best, as it is nearest to infrared."""
 
-    levels: np.ndarray  # (h, w) float32
-    opening: np.ndarray  # (h, w) uint8: `BARE` between the lids, `_CLAIMED` on a rim that is known, else 0
+    intensity: np.ndarray  # (h, w) float32
+    mask: np.ndarray  # (h, w) uint8: `_VISIBLE` between the lids, `_EXCLUDED` on a rim that is known, else `_HIDDEN`
     origin: complex  # the place of its first pixel's centre
-    step: int
+    stride: int  # the picture's pixels for one of its own
+    axis: complex  # the eye's, as a unit vector
+    excludes: bool = False  # whether any of the mask is `_EXCLUDED`
 
-    def sample(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The grey levels at (n, m) places in the picture, and what the opening says of each."""
-        grid = ((places - self.origin) * (1 / self.step)).astype(np.complex64).view(np.float32)
-        grid = grid.reshape(*places.shape, 2)
-        levels = cv2.remap(self.levels, grid, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        return levels, cv2.remap(self.opening, grid, None, cv2.INTER_NEAREST)
+    @classmethod
+    def cut(cls, picture: np.ndarray, outline: np.ndarray, iris: Ring, reach: float) -> "Patch | None":
+        """What lies within `reach` pixels of the iris's centre, if anything.
+
+        `outline` is the (16,) complex corners and lids, in the order of `landmarks.OUTLINE`.
+        """
+        centre, stride = iris.centre, max(1, int(iris.radius / _PATCH_RADIUS))
+        left, top = max(0, int(centre.real - reach)), max(0, int(centre.imag - reach))
+        right, bottom = max(0, int(centre.real + reach) + 1), max(0, int(centre.imag + reach) + 1)
+        red = picture[top:bottom:stride, left:right:stride, 0]
+        if min(red.shape) < 8:
+            return None
+        origin, axis = complex(left + 0.5, top + 0.5), outline.item(8) - outline.item(0)
+        mask = cv2.fillPoly(np.zeros(red.shape, np.uint8), [_corners(outline, origin, stride)], _VISIBLE)
+        return cls(red.astype(np.float32, "C"), mask, origin, stride, axis / abs(axis))
+
+    def cleaned(self, iris_radius: float) -> "Patch":
+        """The same patch with less noise, and with glints painted over in the intensity around them."""
+        grey, radius = self.intensity.astype(np.uint8), iris_radius / self.stride  # bytes are quicker to erode
+        # An opening by nearly a disc. A square's corners would eat into a pale iris, and a true disc is slow.
+        reach = int(_GLINT_REACH * radius + 1.5)
+        arm = round(0.35 * reach)
+        square = np.ones((2 * (reach - arm) + 1,) * 2, np.uint8)
+        cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (2 * arm + 1,) * 2)
+        behind = cv2.dilate(cv2.morphologyEx(cv2.erode(grey, square), cv2.MORPH_OPEN, cross), square)
+        darkest, brightest = cv2.minMaxLoc(behind)[:2]
+        glints = cv2.compare(grey - behind, max(0.3 * (brightest - darkest), 4), cv2.CMP_GT)
+        cv2.copyTo(behind, cv2.dilate(glints, np.ones((int(0.07 * radius) | 3,) * 2, np.uint8)), grey)
+        return self._replace(intensity=cv2.GaussianBlur(grey.astype(np.float32), (3, 3), 0.6))
 
     def without(self, ring: Ring) -> "Patch":
         """The same patch, in which no edge inside `ring` counts."""
-        outline = (ring.centre + ring.spokes(_SEARCH_RAYS) - self.origin) / self.step
-        corners = np.rint(outline.view(float)).astype(np.int32).reshape(-1, 2)
-        return self._replace(opening=cv2.fillConvexPoly(self.opening.copy(), corners, _CLAIMED))
+        corners = _corners(ring.centre + ring.spokes(_SEARCH_RAYS), self.origin, self.stride)
+        return self._replace(mask=cv2.fillConvexPoly(self.mask.copy(), corners, _EXCLUDED), excludes=True)
+
+    def polar(self, grid: np.ndarray, ring: Ring, step: float) -> tuple[np.ndarray, np.ndarray]:
+        """The (rays, steps) intensities and mask of a `_polar_grid` with steps of `step` pixels."""
+        centre, scale = (ring.centre - self.origin) / self.stride, step / ring.radius
+        turned = self.axis * ring.radius / self.stride
+        mirrored = ring.stretch * turned.conjugate()
+        along, down = turned + mirrored, 1j * (turned - mirrored)
+        terms = np.array([centre, along, down, scale * along, scale * down], np.complex64).view(np.float32)
+        places = terms.reshape(5, 2).T.dot(grid.reshape(5, -1)).reshape(2, *grid.shape[1:])
+        x, y = places[0], places[1]
+        intensity = cv2.remap(self.intensity, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return intensity, cv2.remap(self.mask, x, y, cv2.INTER_NEAREST)
+
+
+def _corners(points: np.ndarray, origin: complex, stride: int) -> np.ndarray:
+    """(n,) complex points of the picture as (n, 2) whole pixels of a patch."""
+    return np.rint(as_pairs((points - origin) / stride)).astype(np.int32)
 
 
 def search_ring(
-    patch: Patch, start: Ring, limits: tuple[float, float], step: float, doubt: float, sign: int = 1
+    patch: Patch, start: Ring, limits: tuple[float, float], step: float, spread: float, polarity: int = DARK
 ) -> Ring:
-    """The ring near `start` along which the picture most steadily brightens outward (darkens, for `sign` -1).
+    """The ring near `start` along which the picture most steadily brightens outward, or darkens for `BRIGHT`.
+
+    This is Daugman's integro-differential operator, over ellipses.
 
     Args:
-        limits: the least and the greatest radius, which is tried at every `step` pixels between them.
-        doubt: the relative error of `start`'s radius.
+        limits: the least and the greatest radius. Up to 32 are tried, `step` pixels apart.
+        spread: the relative error of `start`'s radius.
     """
-    radii = np.arange(limits[0] - _MOVE_REACH * step, limits[1] + _MOVE_REACH * step, step)
-    levels, opening = patch.sample(start.centre + np.outer(start.spokes(_SEARCH_RAYS), radii.clip(0) / start.radius))
-    slope = cv2.Sobel(cv2.GaussianBlur(levels, (5, 1), 1), -1, 1, 0, ksize=1, scale=sign) * (opening == BARE)
+    intensity, mask = patch.polar(_SEARCH_GRID, Ring(start.centre, limits[0], start.stretch), step)
+    slope = intensity.dot(_SEARCH_SLOPES[polarity]) * (mask == _VISIBLE)
     # The root lets a faint edge all around outvote a strong one, such as a lid's, on a few rays.
-    votes = slope / np.sqrt(np.abs(slope) + 1e-3)
-    radii = radii[_MOVE_REACH:-_MOVE_REACH]
-    scores = _MOVE_WEIGHTS @ sliding_window_view(votes, len(radii), axis=1).reshape(-1, len(radii))
-    scores *= np.exp(-0.5 * (np.log(radii / start.radius) / doubt) ** 2)
+    votes = (64 * slope / np.sqrt(np.abs(slope) + 1e-3)).astype(np.int16)
+    # Each move's votes are gathered and added. A matrix product of this size would start BLAS's threads.
+    scores = np.add.reduce(votes.take(_WINDOWS).take(_MOVE_STARTS, 0), dtype=np.int16) * _MOVE_PRIOR  # (moves, radii)
+    radii = limits[0] + step * _SEARCH_RADII
+    scores *= np.exp(-0.5 * (np.log(radii / start.radius) / spread) ** 2, dtype=np.float32) * (radii <= max(limits))
     move, index = divmod(int(scores.argmax()), len(radii))
     shift, stretch = (step * _MOVES[move]).tolist()
-    return Ring(start.centre + shift, float(radii[index]), start.stretch + stretch / max(radii[index], 10 * step))
+    radius = float(radii[index])
+    return _changed(
+        Ring(start.centre, radius, start.stretch), patch.axis, shift, 0, stretch * min(1, radius / (10 * step))
+    )
 
 
 def fit_ring(
-    patch: Patch, ring: Ring, expected: Ring, trust: tuple[float, float], step: float, sign: int = 1
-) -> Edge | None:
-    """Move `ring` onto the edge that lies within about ten `step`s of it.
+    patch: Patch,
+    ring: Ring,
+    expected: Ring,
+    prior_weights: tuple[float, float],
+    step: float,
+    polarity: int = DARK,
+    is_close: bool = False,
+) -> Boundary | None:
+    """Move `ring` onto the edge that lies within about ten `step`s of it, by robust least squares.
 
     Args:
         expected: settles the centre and stretch where the edge does not, as under a lid.
-        trust: in those two, as the number of rays that each is worth.
+        prior_weights: of those two, as the number of rays that each is worth.
+        is_close: `ring` was fitted a moment ago, so one pass may be enough.
     """
-    pull = np.array([trust[0], trust[0], 1e-3, trust[1], trust[1]])
-    for reach in (5.0, 3.5, 3.5, 3.5, 3.5):  # how many steps from the ring an edge is looked for
-        normals = _RAYS - ring.stretch * _RAYS.conj()
-        normals /= np.abs(normals)
-        levels, opening = patch.sample((ring.centre + ring.spokes(_RAYS))[:, None] + np.outer(normals, step * _ACROSS))
-        slope = cv2.Sobel(cv2.GaussianBlur(levels, (9, 3), 1.5), -1, 1, 0, ksize=1, scale=sign)
-        peaks = np.square(np.square(np.maximum(slope, 0))) * np.exp(-0.5 * (_ACROSS / reach) ** 2)
-        peaks *= opening != _CLAIMED  # a wide pupil's strong edge would draw the iris's rim to it
-        strength = peaks.sum(1) + 1e-12
-        offsets = peaks @ _ACROSS / strength
-        seen = (opening[:, _ON - 2] & opening[:, _ON + 3]) == BARE
-        if np.count_nonzero(seen) < 8:
+    reach, level = _NARROW if is_close else _WIDE, patch.axis.conjugate()
+    for _ in range(_MOST_PASSES):
+        intensity, mask = patch.polar(_FIT_GRID, ring, step)
+        visible = (mask[:, _ON - 2] & mask[:, _ON + 3]) == _VISIBLE
+        if np.count_nonzero(visible) < 8:
             return None
-        strength = np.sqrt(np.sqrt(strength))
-        strength /= _middle(strength[seen])
-        belief = seen * np.minimum(strength, 1) ** 2
-
-        # How far each normal's edge moves with the centre, the radius and the stretch.
-        stretched = normals * _RAYS
-        basis = np.array([normals.real, normals.imag, (normals * _RAYS.conj()).real, stretched.real, stretched.imag])
-        shift, bend = expected.centre - ring.centre, (expected.stretch - ring.stretch) * ring.radius
-        prior = pull * [shift.real, shift.imag, 0, bend.real, bend.imag] / step
-        misses = offsets
-        # Least squares, in which rays that caught a lash or a glint count less each time.
-        for tolerance in (reach, reach / 2, reach / 3):
-            weighted = basis * (belief / (1 + (misses / tolerance) ** 2) ** 2)
-            change = np.linalg.solve(weighted @ basis.T + np.diag(pull), weighted @ offsets + prior)
-            misses = offsets - change @ basis
-        x, y, growth, along, across = (change * step).tolist()
-        radius = ring.radius + growth
-        if not radius > step:
+        slope = _NEIGHBOURS.dot(intensity.dot(_FIT_SLOPES[polarity]))
+        if patch.excludes:  # a wide pupil's strong edge would draw the iris's rim to it
+            slope *= mask != _EXCLUDED
+        offsets, strength = _edge_points(slope, reach)
+        strength /= _median(strength[visible])
+        shift = (expected.centre - ring.centre) * level / step
+        bend = (expected.stretch - ring.stretch) * level * level * ring.radius / step
+        weights = np.minimum(strength, visible)
+        (x, y, growth, along, across), errors = _robust_fit(offsets, weights, (shift, bend), prior_weights, reach)
+        if not ring.radius + step * growth > step:
             return None
-        ring = Ring(ring.centre + complex(x, y), radius, (ring.stretch * ring.radius + complex(along, across)) / radius)
+        ring = _changed(ring, patch.axis, step * complex(x, y), step * growth, step * complex(along, across))
         if abs(ring.stretch) > _FLATTEST:
             return None
         # Only a clean edge is worth following further, such as that of a pupil seen far off its axis.
-        if reach < 5 and (np.abs(change).max() < 0.2 or _middle(np.abs(misses)) > 0.45):
+        settled = max(math.hypot(x, y) / 3, abs(growth), math.hypot(along, across)) < 0.5
+        if reach == _NARROW and (settled or _median(errors.copy()) > 0.45**2):
             break
-    found = (np.abs(misses) < 1.5) & (strength > 0.4)
-    count, whole = np.count_nonzero(found & seen), bool(found.mean() > 0.85)
-    within = levels[:, _ON - min(7, round(0.6 * ring.radius / step))]
-    inside, outside = _middle(within[seen]), _middle(levels[seen, _ON + 7])
-    # Each side is taken at its middle level, so that a glint does not count.
-    sides = (np.sort(within[_SIDES])[:, 6] - inside) / (outside - inside + 1e-6)
-    veil = float(max(sides[0], sides.max() / 3))
-    return Edge(ring, inside, outside, count / len(_RAYS), count / np.count_nonzero(seen), whole, veil)
+        reach = _NARROW
+    return _judge(ring, intensity, visible, (errors < 1.5**2) & (strength > 0.4**2), step)
 
 
-def _middle(values: np.ndarray) -> float:
-    """The median, at a tenth of NumPy's cost for a few values."""
-    return float(np.sort(values)[len(values) // 2])
+def _edge_points(slope: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
+    """Where each ray of (rays, steps) `slope` is steepest within about `reach` steps, and its slope there, squared."""
+    # A high power picks out the peak, to a fraction of a step.
+    np.maximum(slope, 1e-3, out=slope)
+    slope *= slope
+    slope *= slope
+    moments = slope.dot(_MOMENTS[reach]).astype(float)
+    total = moments[:, 0]
+    return moments[:, 1] / total, np.sqrt(total)
+
+
+def _robust_fit(
+    offsets: np.ndarray,
+    weights: np.ndarray,
+    prior: tuple[complex, complex],
+    prior_weights: tuple[float, float],
+    reach: float,
+) -> tuple[list[float], np.ndarray]:
+    """The five terms of `_BASIS` that explain the (rays,) offsets, and the (rays,) squared errors that are left."""
+    # The prior counts as five more rays, each of which measures one term.
+    (shift, bend), (hold, stiffness), count = prior, prior_weights, len(offsets)
+    rows, all_weights = _ROWS.copy(), np.empty(count + 5)
+    rows[:count, 5], rows[count:, 5] = offsets, (shift.real, shift.imag, 0, bend.real, bend.imag)
+    all_weights[count:] = hold, hold, 1e-3, stiffness, stiffness
+    errors = offsets * offsets
+    # Rays that caught a lash or a glint count less each time (Geman and McClure's weights).
+    for tolerance in _TOLERANCES[reach]:
+        damping = tolerance**2 / (errors + tolerance**2)
+        np.multiply(weights, damping * damping, out=all_weights[:count])
+        sums = (_COLUMNS * all_weights).dot(rows)
+        change = cv2.solve(sums[:, :5], sums[:, 5:])[1].ravel()
+        errors = np.square(offsets - change.dot(_BASIS))
+    return change.tolist(), errors
+
+
+def _changed(ring: Ring, axis: complex, shift: complex, growth: float, bend: complex) -> Ring:
+    """`ring` after a change, in pixels, that was measured as if it were a circle around a level eye."""
+    shift, bend, radius, stretch = shift * axis, bend * axis * axis, ring.radius + growth, ring.stretch
+    turned, mirrored = radius + stretch * bend.conjugate(), bend + stretch * radius
+    return Ring(ring.centre + shift + stretch * shift.conjugate(), abs(turned), mirrored / turned.conjugate())
+
+
+def _judge(ring: Ring, intensity: np.ndarray, visible: np.ndarray, on_edge: np.ndarray, step: float) -> Boundary:
+    """From the (rays, steps) intensities around `ring`, and which of its (rays,) are visible and on an edge."""
+    within = intensity[:, _ON - min(7, round(0.6 * ring.radius / step))]
+    inside, outside = _median(within[visible]), _median(intensity[:, _ON + 7][visible])
+    sides = within[_SIDES]
+    sides.sort()
+    upper, *others = [(side - inside) / (outside - inside + 1e-6) for side in sides[:, 6].tolist()]
+    count, complete = int(np.count_nonzero(on_edge & visible)), np.count_nonzero(on_edge) > 0.85 * len(_RAYS)
+    support, agreement = count / len(_RAYS), count / int(np.count_nonzero(visible))
+    return Boundary(ring, inside, outside, support, agreement, bool(complete), max(upper, max(upper, *others) / 3))
+
+
+def _median(values: np.ndarray) -> float:
+    """At a tenth of NumPy's cost for a few values, which are sorted in place."""
+    values.sort()
+    return values.item(len(values) // 2)

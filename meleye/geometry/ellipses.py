@@ -1,6 +1,11 @@
-"""Ellipses from rim landmarks, and back."""
+"""Ellipses from rim landmarks, and back.
 
+Points are often complex numbers here, x + iy, which keeps ellipses linear in their parameters.
+"""
+
+import cmath
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +13,49 @@ from meleye.core import landmarks as schema
 from meleye.core.measurements import Ellipse
 
 _FLATTEST = 0.3  # minor over major axis: a rim seen from 73° off its axis
+_RIM_RAYS = np.exp(1j * schema.RIM_ANGLES).tolist()
+
+
+class Ring(NamedTuple):
+    """The ellipse centre + radius · (ray + stretch · ray̅), over all unit rays. A circle has no stretch."""
+
+    centre: complex
+    radius: float
+    stretch: complex
+
+    @classmethod
+    def of(cls, ellipse: Ellipse) -> "Ring":
+        major, minor = ellipse.diameter, ellipse.minor_diameter
+        stretch = cmath.rect((major - minor) / (major + minor), 2 * math.radians(ellipse.angle))
+        return cls(complex(*ellipse.centre), (major + minor) / 4, stretch)
+
+    def ellipse(self) -> Ellipse:
+        amount, turn = cmath.polar(self.stretch)
+        major, minor = 2 * self.radius * (1 + amount), 2 * self.radius * (1 - amount)
+        return Ellipse((self.centre.real, self.centre.imag), major, minor, math.degrees(turn) / 2)
+
+    def moved(self, shift: complex) -> "Ring":
+        return Ring(self.centre + shift, self.radius, self.stretch)
+
+    def spokes(self, rays: np.ndarray) -> np.ndarray:
+        """From the centre to the rim, for each unit ray."""
+        return self.radius * (rays + self.stretch * rays.conj())
+
+    def landmarks(self, axis: complex) -> list[complex]:
+        """The six landmarks in image order, for an eye that lies along the unit vector `axis`."""
+        centre, radius, stretch = self
+        reach, level = axis * radius * (1 - abs(stretch) ** 2), stretch / (axis * axis)
+        return [centre + reach * ray / abs(ray * ray - level) for ray in _RIM_RAYS]
+
+
+def as_complex(points: np.ndarray) -> np.ndarray:
+    """(n, 2) points as (n,) x + iy, which may share their memory."""
+    return np.ascontiguousarray(points, float).view(complex).ravel()
+
+
+def as_pairs(points: np.ndarray) -> np.ndarray:
+    """(n,) x + iy as (n, 2) points, which share their memory."""
+    return points.view(float).reshape(-1, 2)
 
 
 def from_conic(centre: tuple[float, float], a: float, b: float, c: float) -> Ellipse | None:

@@ -2,7 +2,7 @@
 
 import math
 
-from meleye.core.measurements import Gaze, Point
+from meleye.core.measurements import Gaze
 
 # In eye widths: where the pupil rests when the eye looks straight ahead, from the middle of the corners,
 _REST_OUTWARD, _REST_UPWARD = 0.04, 0.08
@@ -10,12 +10,10 @@ _REST_OUTWARD, _REST_UPWARD = 0.04, 0.08
 _TURNING_RADIUS = 0.39
 
 
-def gaze_angles(first: Point, last: Point, pupil: Point, side: str) -> Gaze:
-    """The gaze of an eye whose corners, in image order, are `first` and `last`."""
-    axis_x, axis_y = last[0] - first[0], last[1] - first[1]
-    x, y = pupil[0] - (first[0] + last[0]) / 2, pupil[1] - (first[1] + last[1]) / 2
-    square = axis_x**2 + axis_y**2
-    along = (x * axis_x + y * axis_y) / square - (_REST_OUTWARD if side == "left" else -_REST_OUTWARD)
-    up = (x * axis_y - y * axis_x) / square - _REST_UPWARD
+def gaze_angles(first: complex, last: complex, pupil: complex, side: str) -> Gaze:
+    """The gaze of an eye whose corners, in image order, are `first` and `last`. Points are x + iy."""
+    place = (pupil - first) / (last - first)  # in eye widths along the axis, and down across it
+    along = place.real - 0.5 - (_REST_OUTWARD if side == "left" else -_REST_OUTWARD)
+    up = -place.imag - _REST_UPWARD
     ahead = math.sqrt(max(_TURNING_RADIUS**2 - along**2 - up**2, 0))
     return Gaze(math.degrees(math.atan2(along, ahead)), math.degrees(math.atan2(up, math.hypot(along, ahead))))

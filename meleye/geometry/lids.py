@@ -19,6 +19,5 @@ _CURVE_FITS = np.vstack([_curve_fit(schema.UPPER_LID), _curve_fit(schema.LOWER_L
 
 def lid_curves(points: np.ndarray, side: str) -> tuple[Lid, Lid]:
     """The upper and the lower lid, for (29, 2) points in image order."""
-    controls = [(x, y) for x, y in (_CURVE_FITS @ points).tolist()]
-    step = -1 if side == "right" else 1
-    return Lid(*controls[:4][::step]), Lid(*controls[4:][::step])
+    a, b, c, d, e, f, g, h = map(tuple, _CURVE_FITS.dot(points).tolist())
+    return (Lid(d, c, b, a), Lid(h, g, f, e)) if side == "right" else (Lid(a, b, c, d), Lid(e, f, g, h))

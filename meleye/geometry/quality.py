@@ -10,7 +10,7 @@ import numpy as np
 from meleye.core.landmarks import PUPIL_CENTRE, UPPER_LID
 from meleye.core.measurements import IRIS_MM, Ellipse
 from meleye.core.results import Eye
-from meleye.geometry.edges import Ring
+from meleye.geometry.ellipses import Ring
 
 MIN_DIAMETER = 100.0  # pixels
 SIDE_MARGIN, TOP_MARGIN = 0.6, 0.2  # the iris radii of picture that ISO/IEC 19794-6 wants beside and above an iris

@@ -1,131 +1,170 @@
-"""Snapping the pupil's and the iris's rims to the picture's own edges."""
+"""Fitting ellipses to the boundaries of a pupil and an iris, in infrared and in close-ups."""
 
-import cv2
+from dataclasses import dataclass
+from typing import NamedTuple
+
 import numpy as np
 
-from meleye.core import landmarks as schema
-from meleye.core.measurements import Ellipse
-from meleye.geometry.edges import BARE, Edge, Patch, Ring, fit_ring, search_ring
+from meleye.geometry.edges import BRIGHT, DARK, Boundary, Patch, fit_ring, search_ring
+from meleye.geometry.ellipses import Ring
+from meleye.geometry.settings import RimSettings
 
-_PATCH_RADIUS = 40  # an iris is thinned to between this radius and twice that, so the cost has a ceiling
-_PATCH_REACH = 1.8  # in iris radii
-_FINEST_STEP = 0.3  # pixels between the samples across an edge
-_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
-_DARK, _BRIGHT = 1, -1  # a pupil is bright when the lamp stands beside the lens
-# A pupil's radius over its iris's: the usual, and that beyond which a dark disc may be the iris itself.
-USUAL_PUPIL, _LARGE = 0.42, 0.72
-
-
-def snap_rims(
-    picture: np.ndarray, points: np.ndarray, iris: Ellipse, pupil: Ellipse
-) -> tuple[Ellipse | None, Ellipse | None]:
-    """The iris and the pupil that the picture shows near the given ones; `None` for a rim without a clear edge.
-
-    `points` are the eye's (29, 2) landmarks, whose lids say which parts of the rims to believe.
-    """
-    outer, inner = _find_rims(picture, points[schema.OUTLINE], Ring.of(iris), Ring.of(pupil))
-    return outer.ring.ellipse() if outer else None, inner.ring.ellipse() if inner else None
+# Lengths are in iris radii.
+_PATCH_REACH = 1.8
+_SEARCH_STEP = 1 / 40
+_PUPIL_STEPS = {DARK: 1 / 70, BRIGHT: 1 / 50}  # between the samples across an edge. A bright pupil's is softer.
+_FINEST_STEP = 0.3  # pixels
+_SMALLEST_IRIS, _LARGEST_IRIS = 0.75, 1.55  # of the one expected
+_PUPIL_PRIOR, _IRIS_PRIOR = (0.1, 0.3), (0.25, 4.0)  # see `fit_ring`
 
 
-def _find_rims(picture: np.ndarray, outline: np.ndarray, iris: Ring, pupil: Ring) -> tuple[Edge | None, Edge | None]:
-    """Finds the clearest dark disc first, and then whether it is the pupil or the iris."""
-    patch = _cut_patch(picture, outline, iris)
-    if patch is None:
-        return None, None
-    disc = _find_pupil(patch, pupil, iris.radius, _DARK)
-    if disc:
-        outer = _iris_around(disc, picture, outline, patch, iris)
-        if outer or disc.ring.radius < _LARGE * iris.radius:
-            return outer, disc
-    disc = _find_iris(patch, iris, 0.75 * iris.radius)
-    if not disc:
-        return None, None
-    if disc.whole and (outer := _iris_around(disc, picture, outline, patch, iris)):
-        return outer, disc  # the network took the pupil for the iris
-    return disc, _pupil_within(disc.ring, patch, iris)
+class Rings(NamedTuple):
+    """Fitted boundaries, with `None` for one that has no clear edge."""
+
+    iris: Ring | None
+    pupil: Ring | None
+    polarity: int = DARK  # the pupil's
 
 
-def _iris_around(disc: Edge, picture: np.ndarray, outline: np.ndarray, patch: Patch, rough: Ring) -> Edge | None:
-    """The rim around a dark disc. If the disc is a large one, only a rim that proves it to be a pupil counts."""
-    centre, radius = (rough.centre + disc.ring.centre) / 2, disc.ring.radius
-    stretch = 0.8 * disc.agreement**4 * disc.ring.stretch  # a clear pupil shows how the iris is foreshortened
-    blind = disc.ring._replace(radius=radius + 0.12 * max(rough.radius, radius))
-    share = radius / rough.radius
-    near = None
-    if share < 1:
-        least = max(1.2 * radius, 0.75 * rough.radius)
-        near = _find_iris(patch.without(blind), Ring(centre, rough.radius, stretch), least)
-    if near and (share < 0.45 or (near.outside > 1.15 * near.inside and near.support > 0.2)):
-        return near
+class Start(NamedTuple):
+    """In a video: the last frame's rings, moved to where the eye is now, and how much work this frame is worth."""
 
-    # On an unfamiliar camera the network may draw the whole eye too small around the pupil.
-    growth = share / USUAL_PUPIL
-    if growth > 1 and (share < _LARGE or disc.whole):
-        grown, middle = Ring(centre, growth * rough.radius, stretch), (centre.real, centre.imag)
-        patch = _cut_patch(picture, middle + growth * (outline - middle), grown) or patch
-        far = _find_iris(patch.without(blind), grown, 1.3 * radius)
-        if far and far.outside > 1.1 * disc.outside and not (near and near.support >= far.support):
-            return far
-    return near if share < _LARGE else None
+    iris: Ring | None
+    pupil: Ring
+    polarity: int
+    fit_iris: bool  # otherwise it only moves with its pupil
+    may_search: bool
 
 
-def _pupil_within(iris: Ring, patch: Patch, rough: Ring) -> Edge | None:
-    """A second look: for a bright pupil, or a dark one that was missed because the `rough` iris was off."""
-    expected = iris._replace(radius=USUAL_PUPIL * iris.radius)
-    was_off = abs(iris.centre - rough.centre) + abs(iris.radius - rough.radius) > 0.1 * iris.radius
-    for sign in (_DARK, _BRIGHT) if was_off else (_BRIGHT,):
-        edge = _find_pupil(patch, expected, iris.radius, sign)
-        if edge and edge.ring.radius < 0.78 * iris.radius:
-            return edge
-    return None
+@dataclass
+class EllipseFitter:
+    """Fits one eye in one picture, near where the network has it."""
 
+    picture: np.ndarray  # (height, width, 3) uint8 RGB
+    outline: np.ndarray  # (16,) complex corners and lids, which say what part of a rim to believe
+    iris: Ring  # the network's
+    pupil: Ring
+    white: float  # the intensity that contrast is measured against
+    settings: RimSettings
 
-def _find_pupil(patch: Patch, expected: Ring, iris_radius: float, sign: int) -> Edge | None:
-    # A bright pupil has a softer edge, and a small one would be a glint.
-    least, step = (0.14, 1 / 70) if sign == _DARK else (0.24, 1 / 50)
-    least, step = max(least * iris_radius, 2), max(step * iris_radius, _FINEST_STEP)
-    expected = expected._replace(radius=max(expected.radius, 0.2 * iris_radius))
-    ring = search_ring(patch, expected, (least, 0.85 * iris_radius), iris_radius / 40, doubt=1.0, sign=sign)
-    edge = fit_ring(patch, ring, expected, trust=(0.1, 0.3), step=step, sign=sign)
-    if edge is None or edge.ring.radius < least or edge.support < 0.55:
-        return None
-    # Behind lashes or a moving lid, the part that shows would pass for a smaller and flatter pupil.
-    if edge.veil + 1.5 * abs(edge.ring.stretch) > 0.45:
-        return None
-    # The shading of a dark iris can pass for a faint pupil, but not for one that is round all the way.
-    contrast = sign * (edge.outside - edge.inside) / (patch.levels.max() + 1)
-    return edge if edge.agreement > 0.65 and contrast > (0.04 if edge.agreement > 0.85 else 0.08) else None
+    def search(self) -> Rings:
+        """Finds the clearest dark disc first, and then whether it is the pupil or the iris."""
+        patch = self._patch(self.iris, self.outline)
+        if patch is None:
+            return Rings(None, None)
+        if disc := self._search_pupil(patch, self.pupil, self.iris.radius, DARK):
+            iris = self._iris_around(disc, patch)
+            if iris or disc.ring.radius < self.settings.large_pupil_ratio * self.iris.radius:
+                return Rings(iris, disc.ring)
+        disc = self._search_iris(patch, self.iris, _SMALLEST_IRIS * self.iris.radius)
+        if not disc:
+            return Rings(None, None)
+        if self.settings.seek_larger_iris and disc.complete and (iris := self._iris_around(disc, patch)):
+            return Rings(iris, disc.ring)
+        return self._pupil_within(disc.ring, patch)
 
+    def follow(self, start: Start) -> Rings:
+        """Fits from the rings of a moment ago."""
+        iris, pupil, polarity = start.iris or self.iris, start.pupil, start.polarity
+        reach = 1.5 * iris.radius if start.fit_iris else pupil.radius + 0.35 * iris.radius
+        patch = Patch.cut(self.picture, self.outline, Ring(pupil.centre, iris.radius, 0j), reach)
+        if patch is None:
+            return Rings(None, None)
+        # Most frames need neither the glints painted out nor a search.
+        disc = self._fit_pupil(patch, pupil, self.pupil, iris.radius, polarity, is_close=True)
+        if start.may_search and not self._is_clear(disc):
+            patch = patch.cleaned(iris.radius)
+            disc = self._fit_pupil(patch, pupil, self.pupil, iris.radius, polarity, is_close=True)
+        if start.may_search and not self._is_clear(disc):
+            patch = self._patch(iris, self.outline) or patch
+            disc = self._search_pupil(patch, self.pupil._replace(radius=pupil.radius), iris.radius, polarity)
+        if not disc:
+            return Rings(start.iris, None)
+        iris = iris.moved(disc.ring.centre - pupil.centre)
+        if start.iris and start.fit_iris:
+            expected = self._expected_iris(disc, iris.radius)
+            fitted = self._fit_iris(self._without(disc, patch), iris, expected, is_close=True)
+            iris = fitted.ring if fitted else iris
+        return Rings(start.iris and iris, disc.ring, polarity)
 
-def _find_iris(patch: Patch, expected: Ring, least: float) -> Edge | None:
-    step = expected.radius / 40
-    ring = search_ring(patch, expected, (least, 1.55 * expected.radius), step, doubt=0.3)
-    edge = fit_ring(patch, ring, expected, trust=(0.25, 4), step=max(step, _FINEST_STEP))
-    return edge if edge and edge.support > 0.12 and edge.outside > 1.04 * edge.inside else None
+    def _iris_around(self, disc: Boundary, patch: Patch) -> Ring | None:
+        """The rim around a dark disc. If the disc is a large one, only a rim that proves it to be a pupil counts."""
+        settings, radius, ratio = self.settings, disc.ring.radius, disc.ring.radius / self.iris.radius
+        near = None
+        if ratio < 1:
+            least = max(1.2 * radius, _SMALLEST_IRIS * self.iris.radius)
+            near = self._search_iris(self._without(disc, patch), self._expected_iris(disc, self.iris.radius), least)
+        if near and (ratio < 0.45 or (near.outside > 1.15 * near.inside and near.support > 0.2)):
+            return near.ring
 
+        growth, is_large = ratio / settings.usual_pupil_ratio, ratio >= settings.large_pupil_ratio
+        if settings.seek_larger_iris and growth > 1 and (disc.complete or not is_large):
+            grown = self._expected_iris(disc, growth * self.iris.radius)
+            patch = self._patch(grown, grown.centre + growth * (self.outline - grown.centre)) or patch
+            far = self._search_iris(self._without(disc, patch), grown, max(1.3 * radius, _SMALLEST_IRIS * grown.radius))
+            if far and far.outside > 1.1 * disc.outside and not (near and near.support >= far.support):
+                return far.ring
+        return near.ring if near and not is_large else None
 
-def _cut_patch(picture: np.ndarray, outline: np.ndarray, iris: Ring) -> Patch | None:
-    """The iris's surroundings without their glints. Red shows a pupil best, as it is nearest to infrared."""
-    step, reach = max(1, int(iris.radius / _PATCH_RADIUS)), _PATCH_REACH * iris.radius
-    left, top = max(0, int(iris.centre.real - reach)), max(0, int(iris.centre.imag - reach))
-    right, bottom = max(0, int(iris.centre.real + reach) + 1), max(0, int(iris.centre.imag + reach) + 1)
-    red = np.ascontiguousarray(picture[top:bottom:step, left:right:step, 0])
-    if min(red.shape) < 8:
-        return None
-    levels = cv2.GaussianBlur(_without_glints(red, iris.radius / step).astype(np.float32), (3, 3), 0.6)
-    opening = np.zeros(red.shape, np.uint8)
-    cv2.fillPoly(opening, [np.rint((outline - (left + 0.5, top + 0.5)) / step).astype(np.int32)], BARE)
-    return Patch(levels, opening, complex(left + 0.5, top + 0.5), step)
+    def _pupil_within(self, iris: Ring, patch: Patch) -> Rings:
+        """A second search: for a bright pupil, or a dark one that was missed because the network's iris was off."""
+        expected = iris._replace(radius=self.settings.usual_pupil_ratio * iris.radius)
+        was_off = abs(iris.centre - self.iris.centre) + abs(iris.radius - self.iris.radius) > 0.1 * iris.radius
+        for polarity in (DARK, BRIGHT) if was_off else (BRIGHT,):
+            disc = self._search_pupil(patch, expected, iris.radius, polarity)
+            if disc and disc.ring.radius < 0.78 * iris.radius:
+                return Rings(iris, disc.ring, polarity)
+        return Rings(iris, None)
 
+    def _search_pupil(self, patch: Patch, expected: Ring, iris_radius: float, polarity: int) -> Boundary | None:
+        expected = expected._replace(radius=max(expected.radius, 0.2 * iris_radius))
+        limits = self._least_pupil(iris_radius, polarity), self.settings.max_pupil_ratio * iris_radius
+        ring = search_ring(patch, expected, limits, _SEARCH_STEP * iris_radius, spread=1.0, polarity=polarity)
+        return self._fit_pupil(patch, ring, expected, iris_radius, polarity)
 
-def _without_glints(grey: np.ndarray, iris_radius: float) -> np.ndarray:
-    """(h, w) uint8 `grey` with small bright spots painted over in the shade around them."""
-    # An opening by an octagon. A square's corners would eat into a pale iris, and a disc is slow.
-    reach = int(0.15 * iris_radius + 1.5)
-    slant = round(0.55 * reach)
-    square = np.ones((2 * (reach - slant) + 1,) * 2, np.uint8)
-    eroded = cv2.erode(cv2.erode(grey, square), _CROSS, iterations=slant)
-    behind = cv2.dilate(cv2.dilate(eroded, _CROSS, iterations=slant), square)
-    darkest, brightest = cv2.minMaxLoc(behind)[:2]
-    spots = cv2.compare(grey - behind, max(0.3 * (brightest - darkest), 4), cv2.CMP_GT)
-    return cv2.copyTo(behind, cv2.dilate(spots, np.ones((int(0.07 * iris_radius) | 3,) * 2, np.uint8)), grey.copy())
+    def _fit_pupil(
+        self, patch: Patch, start: Ring, expected: Ring, iris_radius: float, polarity: int, is_close: bool = False
+    ) -> Boundary | None:
+        settings, step = self.settings, max(_PUPIL_STEPS[polarity] * iris_radius, _FINEST_STEP)
+        disc = fit_ring(patch, start, expected, _PUPIL_PRIOR, step, polarity, is_close)
+        if disc is None or disc.ring.radius < self._least_pupil(iris_radius, polarity):
+            return None
+        if disc.support < settings.min_pupil_support or disc.agreement <= settings.min_pupil_agreement:
+            return None
+        # Behind lashes or a moving lid, the part that shows would pass for a smaller and flatter pupil.
+        if disc.occlusion + 1.5 * abs(disc.ring.stretch) > settings.max_pupil_occlusion:
+            return None
+        # The shading of a dark iris can pass for a faint pupil, but not for one that is round all the way.
+        least = settings.min_pupil_contrast / (2 if self._is_clear(disc) else 1)
+        return disc if polarity * (disc.outside - disc.inside) > least * self.white else None
+
+    def _search_iris(self, patch: Patch, expected: Ring, least: float) -> Boundary | None:
+        limits = least, _LARGEST_IRIS * expected.radius
+        ring = search_ring(patch, expected, limits, _SEARCH_STEP * expected.radius, spread=0.3)
+        return self._fit_iris(patch, ring, expected)
+
+    def _fit_iris(self, patch: Patch, start: Ring, expected: Ring, is_close: bool = False) -> Boundary | None:
+        step = max(_SEARCH_STEP * expected.radius, _FINEST_STEP)
+        rim = fit_ring(patch, start, expected, _IRIS_PRIOR, step, DARK, is_close)
+        if rim is None or rim.support <= self.settings.min_iris_support:
+            return None
+        return rim if rim.outside > self.settings.min_iris_gain * rim.inside else None
+
+    def _is_clear(self, pupil: Boundary | None) -> bool:
+        return pupil is not None and pupil.agreement > self.settings.clear_pupil_agreement
+
+    def _least_pupil(self, iris_radius: float, polarity: int) -> float:
+        ratio = self.settings.min_dark_pupil_ratio if polarity == DARK else self.settings.min_bright_pupil_ratio
+        return max(ratio * iris_radius, 2)
+
+    def _expected_iris(self, pupil: Boundary, radius: float) -> Ring:
+        """A clear pupil shows where the iris is, and how it is foreshortened."""
+        return Ring((self.iris.centre + pupil.ring.centre) / 2, radius, 0.8 * pupil.agreement**4 * pupil.ring.stretch)
+
+    def _without(self, pupil: Boundary, patch: Patch) -> Patch:
+        radius = pupil.ring.radius
+        return patch.without(pupil.ring._replace(radius=radius + 0.12 * max(self.iris.radius, radius)))
+
+    def _patch(self, iris: Ring, outline: np.ndarray) -> Patch | None:
+        patch = Patch.cut(self.picture, outline, iris, _PATCH_REACH * iris.radius)
+        return patch and patch.cleaned(iris.radius)

@@ -7,7 +7,7 @@ import numpy as np
 
 from meleye.core import landmarks as schema
 from meleye.core.measurements import Ellipse
-from meleye.geometry.edges import Ring
+from meleye.geometry.ellipses import Ring
 
 STRIP_SIZE = (512, 64)  # width and height
 _LID_STEP, _LID_DOUBT = 0.04, 0.3  # in iris radii: how finely and how far a lid is sought beyond its landmarks

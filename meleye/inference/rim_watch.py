@@ -1,21 +1,21 @@
-"""One eye's iris and pupil over time: when to measure them, and when not to believe a pupil."""
+"""One eye's iris and pupil over time: when to measure them, and which measurements to reject."""
 
 import math
-import statistics
 from collections import deque
-from dataclasses import dataclass, replace
+from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
 from meleye.core import landmarks
-from meleye.core.measurements import Ellipse
-from meleye.core.results import Eye
-from meleye.geometry.gaze import gaze_angles
-from meleye.inference.lid_watch import TrackedSighting, lid_heights
-from meleye.inference.sighting import describe
+from meleye.core.measurements import Ellipse, Measurements
+from meleye.geometry.ellipses import as_complex, as_pairs
+from meleye.geometry.measure import Rims, measure_landmarks
+from meleye.geometry.settings import DEFAULT_SETTINGS, RimSettings
+from meleye.inference.lid_watch import lid_heights
+from meleye.inference.rim_follower import IRIS_INTERVAL, RimFollower
 from meleye.inference.smoothing import OneEuro
 
-_REFRESH = 0.5  # seconds between measurements of rims that are not measured in every frame
 _PATIENCE = 5.0  # seconds for which a pupil that was followed is looked for in every frame
 # A lid is lowered, or moving, when the gap differs by this share from its recent widest, or its recent mean.
 _LID_CHANGE, _WIDEST_MEMORY, _MEAN_MEMORY = 0.1, 20.0, 0.08
@@ -24,65 +24,82 @@ _LOWERED_REACH, _MOVING_REACH = 1.25, 1.6
 _PUPIL_NOISE, _PUPIL_SPEED = 0.02, 1.0  # shares of its size: from frame to frame, and at most in a second
 _IRIS_CHANGE, _IRIS_MEMORY = 1.15, 90  # a factor, and a count of measurements
 _EYEBALL = np.array(landmarks.EYEBALL)
-_GAZE_POINTS = (landmarks.INNER_CORNER, landmarks.OUTER_CORNER, landmarks.PUPIL_CENTRE)
 
 
-@dataclass(frozen=True)
-class _Rims:
-    """A measurement, and where the network had the eyeball at that time."""
+class _Measured(NamedTuple):
+    """The latest measurement."""
 
     seconds: float
-    anchor: np.ndarray  # (2,) the network's pupil centre
-    eyeball: np.ndarray  # (13, 2) the measured landmarks of iris and pupil, in image order
+    anchor: complex  # the network's pupil centre at that time
+    eyeball: np.ndarray  # (13,) complex landmarks of iris and pupil, in image order
     iris: Ellipse | None
 
 
 class RimWatch:
-    """Snapping the rims to the picture costs more than the network does.
+    """Fitting rims can cost more than the network does, so only an eye that shows its pupil is fitted in every frame.
 
-    So only an eye that shows its pupil is measured in every frame. Another's iris, which keeps its size, is measured
-    twice a second and rides on the network's pupil centre in between.
+    Another's iris, which keeps its size, is measured twice a second and moves with the network's pupil centre in
+    between.
     """
 
-    def __init__(self) -> None:
-        self._rims: _Rims | None = None
+    def __init__(self, settings: RimSettings = DEFAULT_SETTINGS) -> None:
+        self._follower = RimFollower(settings)
+        self._last: _Measured | None = None
         self._smooth: OneEuro | None = None
         self._followed_at = -math.inf  # when a pupil last showed
         self._widest, self._mean_gap, self._gap_at = 0.0, 0.0, -math.inf  # between the lids
-        self._pupil: float | None = None  # the last diameter believed
+        self._pupil: float | None = None  # the last diameter accepted
         self._previous = 0.0  # and the last one measured
         self._pupil_at = self._tried_at = -math.inf
-        self._irises: deque[tuple[float, float]] = deque(maxlen=_IRIS_MEMORY)  # diameters, each with its pupil's
+        self._irises: deque[float] = deque(maxlen=_IRIS_MEMORY)  # diameters
+        self._pupils: deque[float] = deque(maxlen=_IRIS_MEMORY)  # and their pupils'
 
     def forget(self) -> None:
         """The eye has jumped or come back, so it is measured afresh."""
-        self._rims = self._smooth = None
+        self._follower = RimFollower(self._follower.settings)
+        self._last = self._smooth = None
 
-    def describe(self, picture: np.ndarray, sighting: TrackedSighting, id: int, seconds: float) -> Eye:
-        """As `sighting.describe`, for the frame at `seconds`."""
-        reach = self._lid_reach(landmarks.openness(sighting.points), seconds)
-        if sighting.open < 0.5:
+    def measure(
+        self, picture: np.ndarray, points: np.ndarray, side: str, is_open: bool, seconds: float
+    ) -> tuple[np.ndarray, Measurements]:
+        """As `geometry.measure.measure`, for the frame at `seconds`."""
+        reach, last = self._lid_reach(landmarks.openness(points), seconds), self._last
+        interval = (2 if reach else 1) * IRIS_INTERVAL  # best not in a blink
+        iris = pupil = None
+        if not is_open:
             self._tried_at = seconds
-            return describe(picture, sighting, id)
-        rims, closely = self._rims, seconds - self._followed_at < _PATIENCE
-        if rims and not closely and seconds - rims.seconds < (2 if reach else 1) * _REFRESH:  # best not in a blink
-            return _carry(picture, sighting, id, rims)
-        eye = describe(picture, sighting, id)
-        step, self._tried_at = seconds - self._tried_at, seconds
-        if eye.pupil:
-            self._followed_at = seconds
-        if eye.pupil and eye.iris and not self._believe_iris(eye.iris.diameter, eye.pupil.diameter):
-            eye = replace(eye, iris=None, gaze=None)
-        if eye.pupil and (_lid_is_within(reach, eye) or not self._believe(eye.pupil.diameter, seconds, step)):
-            eye = replace(eye, pupil=None)
-        # Snapping brings its own noise into the landmarks. The ellipses stay this frame's own.
-        points = landmarks.renumber(eye.landmarks, eye.side).copy()
-        if rims and self._smooth:
-            points[_EYEBALL] = self._smooth(points[_EYEBALL], max(seconds - rims.seconds, 1e-3), max(sighting.width, 1))
+        elif last and seconds - self._followed_at >= _PATIENCE and seconds - last.seconds < interval:
+            points, iris = _carry(points, last)
         else:
-            self._smooth = OneEuro(points[_EYEBALL])
-        self._rims = _Rims(seconds, sighting.points[landmarks.PUPIL_CENTRE], points[_EYEBALL], eye.iris)
-        return replace(eye, landmarks=landmarks.renumber(points, eye.side))
+            rims = self._follower(picture, points, seconds, _lid_is_within(reach, points, self._pupil or 0))
+            iris, pupil = self._accept(rims, reach, seconds)
+            anchor, points = as_complex(points).item(landmarks.PUPIL_CENTRE), self._steady(rims.points, seconds)
+            self._last = _Measured(seconds, anchor, as_complex(points)[_EYEBALL], iris)
+        return points, measure_landmarks(points, side, iris, pupil)
+
+    def _steady(self, points: np.ndarray, seconds: float) -> np.ndarray:
+        """Fitting brings its own noise into the (29, 2) landmarks. The ellipses stay this frame's own."""
+        eyeball = points.take(_EYEBALL, 0)
+        if not (self._last and self._smooth):
+            self._smooth = OneEuro(eyeball)
+            return points
+        elapsed, places = max(seconds - self._last.seconds, 1e-3), as_complex(points).copy()
+        places[_EYEBALL] = as_complex(self._smooth(eyeball, elapsed, max(landmarks.eye_width(points), 1)))
+        return as_pairs(places)
+
+    def _accept(self, rims: Rims, reach: float, seconds: float) -> tuple[Ellipse | None, Ellipse | None]:
+        """The iris and the pupil, less one that cannot be right."""
+        points, iris, pupil, _ = rims
+        step, self._tried_at = seconds - self._tried_at, seconds
+        if pupil:
+            self._followed_at = seconds
+            if iris and not self._accept_iris(iris.diameter, pupil.diameter):
+                iris, self._follower.confirmed = None, False
+            if _lid_is_within(reach, points, pupil.diameter) or not self._accept_pupil(pupil.diameter, seconds, step):
+                pupil = None
+        else:
+            self._previous = 0.0
+        return iris, pupil
 
     def _lid_reach(self, gap: float, seconds: float) -> float:
         """How near the lid may come to a pupil, in its radii. 0 where the lid rests as this eye usually holds it."""
@@ -93,14 +110,16 @@ class RimWatch:
             return _MOVING_REACH
         return _LOWERED_REACH if gap < (1 - _LID_CHANGE) * self._widest else 0.0
 
-    def _believe_iris(self, iris: float, pupil: float) -> bool:
+    def _accept_iris(self, iris: float, pupil: float) -> bool:
         """An iris keeps its size. When the head comes nearer it does grow, but then the pupil grows with it."""
-        self._irises.append((iris, pupil))
-        usual_iris, usual_pupil = map(statistics.median, zip(*self._irises, strict=True))
-        growth = iris / usual_iris
-        return any(1 / _IRIS_CHANGE < change < _IRIS_CHANGE for change in (growth, growth * usual_pupil / pupil))
+        self._irises.append(iris)
+        self._pupils.append(pupil)
+        growth = iris / median(self._irises)
+        if 1 / _IRIS_CHANGE < growth < _IRIS_CHANGE:
+            return True
+        return 1 / _IRIS_CHANGE < growth * median(self._pupils) / pupil < _IRIS_CHANGE
 
-    def _believe(self, diameter: float, seconds: float, step: float) -> bool:
+    def _accept_pupil(self, diameter: float, seconds: float, step: float) -> bool:
         """Not if it has changed faster than a pupil can. A change during a blink must show in two frames running.
 
         `step` is the seconds since the eye was last measured or seen shut.
@@ -119,25 +138,20 @@ def _can_become(old: float, new: float, elapsed: float) -> bool:
     return abs(new - old) <= 0.5 + old * (_PUPIL_NOISE + _PUPIL_SPEED * elapsed)
 
 
-def _carry(picture: np.ndarray, sighting: TrackedSighting, id: int, rims: _Rims) -> Eye:
-    """This frame's lids, with the earlier iris moved to where the eyeball is now."""
-    shift, points = sighting.points[landmarks.PUPIL_CENTRE] - rims.anchor, sighting.points.copy()
-    points[_EYEBALL] = rims.eyeball + shift
-    # Described as shut, an eye gets everything but its rims.
-    shut = TrackedSighting(
-        sighting.box, sighting.score, sighting.left, sighting.glasses, points, open_over_time=1 - sighting.open
-    )
-    eye = describe(picture, shut, id)
-    x, y = shift.tolist()
-    iris = rims.iris and replace(rims.iris, centre=(rims.iris.centre[0] + x, rims.iris.centre[1] + y))
-    first, last, centre = (points[n].tolist() for n in _GAZE_POINTS)
-    gaze = gaze_angles(first, last, centre, eye.side) if iris else None
-    return replace(eye, open=True, iris=iris, gaze=gaze)
+def _carry(points: np.ndarray, last: _Measured) -> tuple[np.ndarray, Ellipse | None]:
+    """This frame's (29, 2) points, with the earlier iris moved to where the eyeball is now."""
+    places, iris = as_complex(points).copy(), last.iris
+    shift = places.item(landmarks.PUPIL_CENTRE) - last.anchor
+    places[_EYEBALL] = last.eyeball + shift
+    if iris:
+        centre = iris.centre[0] + shift.real, iris.centre[1] + shift.imag
+        iris = Ellipse(centre, iris.diameter, iris.minor_diameter, iris.angle)
+    return as_pairs(places), iris
 
 
-def _lid_is_within(reach: float, eye: Eye) -> bool:
-    """Whether the upper lid is within `reach` radii of the pupil's centre."""
-    if not reach or eye.pupil is None:
+def _lid_is_within(reach: float, points: np.ndarray, diameter: float) -> bool:
+    """Whether the upper lid among (29, 2) `points` is within `reach` radii of the centre of a pupil of `diameter`."""
+    if not reach:
         return False
-    _, lid, pupil = lid_heights(landmarks.renumber(eye.landmarks, eye.side))
-    return (lid - pupil) * landmarks.eye_width(eye.landmarks) < reach * eye.pupil.diameter / 2
+    _, lid, centre = lid_heights(points)
+    return (lid - centre) * landmarks.eye_width(points) < reach * diameter / 2

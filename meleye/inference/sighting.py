@@ -1,18 +1,21 @@
 """An eye as the network saw it in one pass, and how that becomes a result."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from meleye.core import landmarks
+from meleye.core.measurements import Measurements
 from meleye.core.results import Eye
 from meleye.geometry.measure import measure
 
 # The gap between the lids, over the eye's width, at which open and shut are equally likely, and how fast that changes.
 _HALF_OPEN, _OPEN_SPREAD = 0.18, 0.025
 CLOSEST = 0.6  # box widths between the centres of two different eyes
+# `geometry.measure.measure`, or a call that stands in for it.
+Measure = Callable[[np.ndarray, np.ndarray, str, bool], tuple[np.ndarray, Measurements]]
 
 
 @dataclass(eq=False, slots=True)
@@ -67,7 +70,7 @@ def suppress(sightings: Iterable[Sighting]) -> list[Sighting]:
     return kept
 
 
-def describe(picture: np.ndarray, sighting: Sighting, id: int | None = None) -> Eye:
+def describe(picture: np.ndarray, sighting: Sighting, id: int | None = None, measure: Measure = measure) -> Eye:
     """Settle on the likelier answers, and measure the eye in the full (height, width, 3) picture."""
     side, is_open = "left" if sighting.left >= 0.5 else "right", sighting.open
     points, measurements = measure(picture, sighting.points, side, is_open >= 0.5)

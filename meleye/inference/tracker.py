@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from meleye.core.results import Eye, Eyes
 from meleye.inference import pairs
 from meleye.inference.eye_detector import THRESHOLD, EyeDetector
 from meleye.inference.followed_eye import FollowedEye
-from meleye.inference.sighting import Sighting
+from meleye.inference.sighting import Sighting, describe
 from meleye.io.images import Source, as_picture
 
 # Seconds between looks at the whole frame: while every eye has its partner, and while one is missing.
@@ -60,7 +61,11 @@ class EyeTracker:
             self._eyes = []
         self._size, self._seconds = size, seconds
         self._follow(picture, seconds)
-        eyes = [eye.rims.describe(picture, eye.latest, eye.id, seconds) for eye in self._eyes if eye.latest]
+        eyes = [
+            describe(picture, eye.latest, eye.id, partial(eye.rims.measure, seconds=seconds))
+            for eye in self._eyes
+            if eye.latest
+        ]
         return Eyes(map(_unmirror, eyes) if self.mirrored else eyes, size)
 
     def _follow(self, picture: np.ndarray, seconds: float) -> None:

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from meleye.core.measurements import Ellipse
-from meleye.geometry.edges import Ring
-from meleye.geometry.ellipses import rim_landmarks, through_rim
+from meleye.geometry.ellipses import Ring, rim_landmarks, through_rim
 
 ellipses = st.builds(
     lambda x, y, diameter, share, angle: Ellipse((x, y), diameter, share * diameter, angle),

@@ -1,7 +1,6 @@
 """The renderer is the oracle. Its landmarks, spoilt as a network would spoil them, stand in for the network."""
 
 import json
-import sys
 from dataclasses import replace
 
 import cv2
@@ -12,9 +11,10 @@ from hypothesis import strategies as st
 
 from meleye import EyeDetector
 from meleye.core import landmarks
-from meleye.core.measurements import COLUMNS, Ellipse
+from meleye.core.measurements import COLUMNS
 from meleye.datasets import EyeScene, load, render_eye
 from meleye.geometry.measure import measure
+from meleye.geometry.settings import RimSettings
 from meleye.io.tables import flatten
 
 SCENE = EyeScene(width=220)
@@ -59,7 +59,7 @@ def span(points, rim):
     ],
     ids=str,
 )
-def test_both_rims_snap_to_the_truth(changes):
+def test_both_rims_move_to_the_truth(changes):
     picture, truth = drawn(**changes)
     points, result = measure(picture, spoilt(truth), changes.get("side", "left"), True)
     assert result.pupil.centre == pytest.approx(truth[landmarks.PUPIL_CENTRE], abs=0.5)
@@ -209,10 +209,49 @@ def test_real_dark_irises_have_no_pupil_and_light_ones_have(shared, person, show
     assert any(eye.pupil for eye in eyes) == shows
 
 
-@pytest.mark.parametrize(("ratio", "has_iris"), [(0.75, True), (0.9, False), (1.05, False)])
-def test_an_iris_hardly_larger_than_its_pupil_is_no_measurement(monkeypatch, ratio, has_iris):
-    image = render_eye(EyeScene(width=200))
-    rims = [Ellipse((160, 120), size, size, 0) for size in (80, 80 * ratio)]
-    monkeypatch.setattr(sys.modules[measure.__module__], "snap_rims", lambda *_: rims)
-    _, found = measure(image.pixels, image.eyes[0].landmarks, "left", True)
-    assert (found.iris is not None, found.pupil_mm is not None, found.pupil) == (has_iris, has_iris, rims[1])
+@pytest.mark.parametrize(("dilation", "has_iris"), [(0.5, True), (0.65, False)])
+def test_an_iris_hardly_larger_than_its_pupil_is_no_measurement(dilation, has_iris):
+    picture, truth = drawn(dilation=dilation)
+    _, result = measure(picture, truth, "left", True, RimSettings(max_pupil_ratio=0.6))
+    assert (result.iris is not None, result.pupil_mm is not None) == (has_iris, has_iris)
+    assert result.pupil.diameter == pytest.approx(span(truth, landmarks.PUPIL_RIM), rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "changes", [{}, {"closure": 0.15, "dilation": 0.5}, {"yaw": 30}, {"width": 100, **BLUE}], ids=str
+)
+def test_quarter_turns_change_nothing(changes):
+    picture, truth = drawn(**changes)
+    rough = spoilt(truth)
+    expected, upright = measure(picture, rough, "left", True)
+    assert upright.pupil
+    for _ in range(3):
+        rough, expected = (np.column_stack([y, picture.shape[1] - x]) for x, y in (rough.T, expected.T))
+        picture = np.rot90(picture)
+        points, turned = measure(picture, rough, "left", True)
+        assert points == pytest.approx(expected, abs=0.3)
+        assert turned.pupil.diameter == pytest.approx(upright.pupil.diameter, rel=0.005)
+        assert (turned.gaze.yaw, turned.gaze.pitch) == pytest.approx((upright.gaze.yaw, upright.gaze.pitch), abs=0.2)
+
+
+@pytest.mark.parametrize("changes", [{}, {"width": 100, "infrared": False, "iris_colour": (18, 14, 14)}], ids=str)
+def test_without_refining_the_points_are_the_networks_own(changes):
+    picture, truth = drawn(**changes)
+    rough = spoilt(truth)
+    points, result = measure(picture, rough.copy(), "left", True, refine=False)
+    assert (points == rough).all()
+    assert result.iris.centre == pytest.approx(rough[landmarks.IRIS_RIM].mean(0))
+    assert result.iris.diameter == pytest.approx(span(rough, landmarks.IRIS_RIM), rel=0.02)
+    assert result.gaze
+    assert result.pupil is None
+
+
+def test_the_corrections_of_the_network_can_be_turned_off():
+    plain = RimSettings(seek_larger_iris=False, usual_pupil_weight=0)
+    picture, truth = drawn()
+    centre = truth[landmarks.PUPIL_CENTRE]
+    shrunk = measure(picture, centre + 0.45 * (truth - centre), "left", True, plain)[1]
+    assert shrunk.iris.diameter < 0.6 * span(truth, landmarks.IRIS_RIM)
+    picture, truth = drawn(infrared=False, iris_colour=(18, 14, 14))
+    points, _ = measure(picture, spoilt(truth, pupil=1.5), "left", True, plain)
+    assert span(points, landmarks.PUPIL_RIM) == pytest.approx(1.5 * span(truth, landmarks.PUPIL_RIM))

@@ -12,7 +12,6 @@ import pytest
 
 from meleye import EyeDetector, EyeTracker, InputError
 from meleye.core import landmarks
-from meleye.core.measurements import Ellipse, Measurements
 from meleye.datasets import EyeScene, render_eye
 from meleye.inference.sighting import Sighting
 
@@ -266,16 +265,3 @@ def test_one_wrong_size_after_a_closure_is_withheld():
     sizes = pupils({"infrared": True, **scene} for scene in scenes)
     assert np.nanmin(sizes) > 0.95 * sizes[0]
     assert not np.isnan(sizes[-1])
-
-
-def test_an_iris_that_shrinks_onto_its_pupil_is_withheld_but_a_head_may_draw_back(monkeypatch):
-    rims = iter([(140, 50)] * 5 + [(90, 50)] + [(140, 50), (138, 40), (105, 37.5)])
-
-    def measure(picture, points, *_):
-        iris, pupil = (Ellipse((300, 200), size, size, 0) for size in next(rims))
-        return points, Measurements(iris=iris, pupil=pupil)
-
-    monkeypatch.setattr("meleye.inference.sighting.measure", measure)
-    results, _ = play([[eye(300)]] * 9)
-    assert [number for number, eyes in enumerate(results) if eyes[0].iris is None] == [5]
-    assert results[5][0].pupil.diameter == 50

@@ -1,4 +1,4 @@
-"""A look at a few dozen pixels, which says whether an iris and a pupil are there to be measured at all."""
+"""The intensities of a few dozen pixels, which say whether an iris and a pupil are there to be measured at all."""
 
 from typing import NamedTuple
 
@@ -7,8 +7,8 @@ import numpy as np
 from meleye.core import landmarks as schema
 
 
-class Shades(NamedTuple):
-    """Typical levels of the red channel in and around an eye."""
+class Intensities(NamedTuple):
+    """Typical intensities of the red channel in and around an eye."""
 
     pupil: int
     iris: int
@@ -18,7 +18,7 @@ class Shades(NamedTuple):
 
 
 def _sampling_weights() -> np.ndarray:
-    """(4, 12, 29) complex weights: with the landmarks as x + iy, they give the places for each level in `Shades`."""
+    """(4, 12, 29) complex weights: with the landmarks as x + iy, they give the places for each of `Intensities`."""
     pick = np.eye(schema.COUNT)
     centre = pick[schema.IRIS_RIM].mean(0)
     # The upper rim is often behind the lid.
@@ -37,14 +37,12 @@ def _sampling_weights() -> np.ndarray:
 _WEIGHTS = _sampling_weights().reshape(-1, schema.COUNT)
 
 
-def glance(picture: np.ndarray, points: np.ndarray) -> Shades:
-    """The shades of the eye whose (29, 2) `points` lie in image order on (height, width, 3) `picture`."""
-    places = (_WEIGHTS @ points.astype(float).view(complex)).view(float).astype(int)
-    x, y = np.minimum(np.maximum(places, 0), (picture.shape[1] - 1, picture.shape[0] - 1)).T
-    colours = picture[y, x]
-    levels = colours[:, 0].reshape(4, -1)
-    grey = colours[:, 0].tobytes() == colours[:, 2].tobytes()
-    levels.sort()
-    pupil, iris, sclera, skin = levels.tolist()
+def sample_intensities(picture: np.ndarray, points: np.ndarray) -> Intensities:
+    """For the eye whose (29,) complex `points` lie in image order on (height, width, 3) `picture`."""
+    places = _WEIGHTS.dot(points).view(float).astype(int)
+    pixels = np.ravel_multi_index((places[1::2], places[::2]), picture.shape[:2], mode="clip")
+    colours = picture.reshape(-1, 3).take(pixels, 0).tobytes()
+    red = colours[::3]
     # Glints brighten a pupil, and lids and shadows hide the white on one side or more.
-    return Shades(pupil[3], iris[5], sclera[9], skin[8], grey)
+    pupil, iris = sorted(red[:12])[3], sorted(red[12:24])[5]
+    return Intensities(pupil, iris, sorted(red[24:36])[9], sorted(red[36:])[8], red == colours[2::3])

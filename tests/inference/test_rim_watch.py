@@ -1,0 +1,58 @@
+"""Rims over time, without the network: the renderer gives both the landmarks and the truth."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from meleye.core import landmarks
+from meleye.core.measurements import Ellipse
+from meleye.datasets import EyeScene, render_eye
+from meleye.geometry import rims
+from meleye.geometry.measure import Rims
+from meleye.inference.rim_watch import RimWatch
+
+RATE = 30
+SCENE = EyeScene(width=200)
+
+
+def watched(scenes):
+    """Each frame's measurements and true points. The watch is given those points with a network's noise."""
+    watch, rng = RimWatch(), np.random.default_rng(0)
+    for number, changes in enumerate(scenes):
+        image = render_eye(replace(SCENE, seed=number, **changes))
+        truth = image.eyes[0].landmarks
+        rough = truth + rng.normal(0, 0.005 * SCENE.width, 2)
+        yield watch.measure(image.pixels, rough, "left", True, number / RATE)[1], truth
+
+
+@pytest.mark.parametrize("roll", [0, 90, 180])
+def test_a_pupil_is_followed_through_drift_and_saccades(roll):
+    yaws = [*np.linspace(0, 8, 10), -20, -20, 15, 15]
+    for result, truth in watched({"yaw": yaw, "roll": roll, "size": (260, 260)} for yaw in yaws):
+        assert result.pupil.centre == pytest.approx(truth[landmarks.PUPIL_CENTRE], abs=0.5)
+        assert result.pupil_ratio == pytest.approx(0.4, rel=0.05)
+
+
+def test_coming_nearer_is_no_dilation():
+    ratios = [result.pupil_ratio for result, _ in watched({"width": width} for width in np.linspace(180, 220, 15))]
+    assert ratios == pytest.approx([0.4] * 15, rel=0.06)
+
+
+def test_a_steady_eye_is_seldom_searched_for(monkeypatch):
+    searches, search = [], rims.search_ring
+    monkeypatch.setattr(rims, "search_ring", lambda *given, **named: searches.append(1) or search(*given, **named))
+    assert all(result.pupil for result, _ in watched([{}] * 45))
+    assert len(searches) <= 4  # a pupil and an iris, found and then confirmed
+
+
+def test_an_iris_that_shrinks_onto_its_pupil_is_withheld_but_a_head_may_draw_back(monkeypatch):
+    sizes = iter([(140, 50)] * 5 + [(90, 50)] + [(140, 50), (138, 40), (105, 37.5)])
+
+    def find_rims(picture, points, settings):
+        return Rims(points, *(Ellipse((160, 120), size, size, 0) for size in next(sizes)))
+
+    monkeypatch.setattr("meleye.inference.rim_follower.find_rims", find_rims)
+    results = [result for result, _ in watched([{}] * 9)]
+    assert [number for number, result in enumerate(results) if result.iris is None] == [5]
+    assert results[5].pupil.diameter == 50
