@@ -25,7 +25,7 @@ _SYNTHETIC_COUNT, _SYNTHETIC_SEED = 1200, 90210  # a seed that no test or benchm
 _GLASSES_ODDS = 2.0  # an eighth of the portraits have glasses
 _UPPER_FACE = 0.62
 _EYE_SHARE = 0.23  # of a face's width that an eye's box spans
-_SMALLEST_FACE, _SMALLEST_READABLE_FACE = 14, 32  # pixels across
+_SMALLEST_FACE, _SMALLEST_READABLE_FACE, _SMALLEST_READABLE_PROFILE = 14, 32, 42  # pixels across
 # The distance between the eyes over the face's width: below the first the far eye is behind the nose.
 _PROFILE, _HALF_PROFILE = 0.18, 0.3
 # The eyes' brightness over the cheeks': below the first are dark glasses, and up to the second there may be.
@@ -106,6 +106,8 @@ def _eyes_of(pixels: np.ndarray, face: np.ndarray, centres: np.ndarray, person: 
     seen: bool | None = True
     if across < _SMALLEST_READABLE_FACE or shade < _SHADED:
         seen = False if across >= _SMALLEST_READABLE_FACE and shade < _DARK_GLASSES and apart > _HALF_PROFILE else None
+    if apart < _HALF_PROFILE and across < _SMALLEST_READABLE_PROFILE:
+        seen = None
     far = int(centres.mean(0)[0] > (face[0] + face[2]) / 2)  # the eye on the side that the face turns to
     eyes = []
     for number, side in enumerate(("right", "left")):

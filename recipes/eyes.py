@@ -31,7 +31,7 @@ SHARES = {
     "video_frames": 4,
     "nir_itmo": 4,
     "nir_meye": 3,
-    "nir_mrl": 15,
+    "nir_mrl": 17,
     "rendered": 6,
     "no_eyes": 1.5,
     "scenes": 2,
@@ -41,16 +41,9 @@ SHARES = {
 FINDER_SHARES = SHARES | {"helen": 10, "studio": 2, "wider_faces": 8, "masked": 6, "crowds": 22, "no_eyes": 3}
 
 STAGES = {
-    "eye_finder": (
-        Stage("learn", 18_000, (5e-3, 2e-4), FINDER_SHARES, repeats=3),
-        Stage("settle", 3_000, (4e-4, 1e-5), FINDER_SHARES, repeats=3, frozen_statistics=True),
-    ),
-    "mel_yolo_lite": (
-        Stage("learn", 18_000, (6e-3, 2e-4), SHARES),
-        Stage("settle", 3_000, (4e-4, 1e-5), SHARES, frozen_statistics=True),
-    ),
+    "eye_finder": (Stage("learn", 60_000, (6e-3, 7e-4), FINDER_SHARES),),
+    "mel_yolo_lite": (Stage("learn", 54_000, (6e-3, 7e-4), SHARES),),
 }
-STAGES["mel_yolo_wide"] = STAGES["mel_yolo_lite"]
 
 
 def train(name: str, sets: dict[str, list[LabelledImage]], out: Path, workers: int, only: Sequence[str] | None) -> None:
@@ -61,7 +54,7 @@ def train(name: str, sets: dict[str, list[LabelledImage]], out: Path, workers: i
         if not (folder / "result.weights.h5").exists() and (only is None or stage.name in only):
             print(f"{name}: {stage.name}", flush=True)
             keras.utils.set_random_seed(seed)
-            sampler = EyeSampler(*weighted(sets, stage.shares))
+            sampler = EyeSampler(*weighted(sets, stage.shares), (), stage.augmentation)
             batch = finder_batch if name == "eye_finder" else mel_yolo_batch
 
             def make(number, sampler=sampler, batch=batch, size=stage.batch_size, seed=seed):

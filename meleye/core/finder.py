@@ -3,7 +3,7 @@
 STRIDE = 16
 KINDS = EYE, PAIR = 0, 1
 # Box widths of an eye in the finder's input. A pair is told by the face around it, so its eyes can be far smaller.
-WIDTHS = {EYE: (14.0, 130.0), PAIR: (3.2, 26.0)}
+WIDTHS = {EYE: (18.0, 130.0), PAIR: (3.2, 26.0)}
 COARSEST_SIDE = 64  # of the smallest copy of a picture, in which an eye of twice the picture's width is still found
 
 

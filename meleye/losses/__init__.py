@@ -6,4 +6,4 @@ from meleye.losses.finder import FinderLoss
 from meleye.losses.mel_yolo import MelYoloLoss
 from meleye.losses.terms import LossTerm
 
-__all__ = ["FaceQualityLoss", "FaceYoloLoss", "LossTerm", "FinderLoss", "MelYoloLoss"]
+__all__ = ["FaceQualityLoss", "FaceYoloLoss", "FinderLoss", "LossTerm", "MelYoloLoss"]

@@ -11,7 +11,7 @@ from meleye.core.finder import Predicted, Target
 from meleye.losses.terms import SumOfTerms, focal_bce, length
 
 _IS_PAIR = np.float32(np.equal(finder.KINDS, finder.PAIR))
-_FOCAL_FLOOR = 0.15
+_FOCAL_FLOOR = 0.1
 _NARROWEST = 0.4  # cells; in proportion to its width, a tinier eye's error would drown the rest
 
 
@@ -34,7 +34,7 @@ class FinderLoss(SumOfTerms):
         width = ops.maximum(ops.exp(true[..., Predicted.LOG_WIDTH]), _NARROWEST)
         distance = ops.abs(miss[..., Predicted.LOG_DISTANCE]) * _IS_PAIR
         per_cell = {
-            "confidence": true[..., Target.CONFIDENCE_WEIGHT] * confidence,
+            "confidence": 2.5 * true[..., Target.CONFIDENCE_WEIGHT] * confidence,
             "place": 3 * shape * length(miss[..., Predicted.OFFSET], rounding=0.01) / width,
             "size": 2 * shape * (ops.abs(miss[..., Predicted.LOG_WIDTH]) + distance),
             "roll": 2 * shape * length(miss[..., Predicted.ROLL], rounding=0.03),

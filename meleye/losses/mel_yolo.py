@@ -22,6 +22,7 @@ _DIAMETER_ENDS = landmarks.PUPIL_RIM[:2:-1] + landmarks.IRIS_RIM[:2:-1]
 _DIAMETER_WEIGHTS = np.array([3, 3, 3, 1, 1, 1], np.float32) / 12
 _SMALLEST_WIDTH = 30.0  # pixels; in proportion to its size, a tinier eye's error would drown the rest
 _SHUT_GAP, _OPEN_GAP = 0.06, 0.22  # of the eye's width
+_SHUT_WEIGHT = 3.0  # shut eyes are rare, and a doubtful eye should be near even odds
 _BOX_SLACK = 0.12  # of its width, by which a box without landmarks may be off
 _STRAY_WEIGHT = 0.3  # beside the lid gap's
 _BOX_ERRORS = {"ciou": ciou_loss, "giou": giou_loss}
@@ -49,12 +50,12 @@ class MelYoloLoss(SumOfTerms):
         landmark_error: str = "distance",
         box_error: str = "ciou",
         box_weight: float = 1.0,
-        confidence_weight: float = 2.5,
+        confidence_weight: float = 3.5,
         class_weight: float = 1.5,
         landmark_weight: float = 55.0,
         diameter_weight: float = 35.0,
         lid_weight: float = 15.0,
-        confidence_floor: float = 0.1,
+        confidence_floor: float = 0.2,
         class_floor: float = 1.0,
         name: str = "mel_yolo_loss",
         reduction: str = "sum_over_batch_size",
@@ -143,7 +144,8 @@ def _state_error(y_true: Any, y_pred: Any) -> Any:
     is_open = y_true[..., Target.OPEN_PROBABILITY]
     logit = y_pred[..., Predicted.OPEN]
     roll = length(y_pred[..., Predicted.ROLL] - y_true[..., Target.ROLL], rounding=0.2)
-    return ops.where(is_open >= 0, ops.softplus(logit) - is_open * logit, 0.0) + roll
+    weight = ops.where(is_open < 0, 0.0, ops.where(is_open < 0.15, _SHUT_WEIGHT, 1.0))
+    return weight * (ops.softplus(logit) - is_open * logit) + roll
 
 
 def _stray_corners(y_true: Any, points: Any) -> Any:

@@ -61,13 +61,17 @@ def build_on_backbone(
     if len(anchors) != len(grid.STRIDES) or any(len(anchor) != 2 or min(anchor) <= 0 for anchor in anchors):
         raise InputError(f"anchors is {anchors}. Give two (width, height) pairs in pixels, the smaller first.")
     image = picture_input(input_shape)
-    fine, coarse = backbone(image, activation)[-2:]
-    top_down = Upsample(name="upsample")(ConvNorm(fine.shape[-1], activation=activation, name="neck")(coarse))
-    fine = keras.layers.Add(name="pyramid")([fine, top_down])
-    levels = zip((fine, coarse), grid.STRIDES, anchors, strict=True)
+    levels = zip(feature_pyramid(backbone(image, activation), activation), grid.STRIDES, anchors, strict=True)
     heads = [_head(*level, landmark_coding, extended) for level in levels]
     model = keras.Model(image, keras.layers.Concatenate(axis=1, name="eyes")(heads), name=name)
     return with_weights(accept_any_size(model), weights)
+
+
+def feature_pyramid(stages: Sequence[Any], activation: str) -> tuple[Any, Any]:
+    """A backbone's features at strides 16 and 32, with the coarse ones added to the fine."""
+    fine, coarse = stages[-2:]
+    top_down = Upsample(name="upsample")(ConvNorm(fine.shape[-1], activation=activation, name="neck")(coarse))
+    return keras.layers.Add(name="pyramid")([fine, top_down]), coarse
 
 
 def head_branch(features: Any, bias: list[float], name: str) -> Any:

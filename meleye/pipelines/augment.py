@@ -31,8 +31,9 @@ class Augmentation:
     frames: float = 0.05  # clear spectacles
     dark_glasses: float = 0.025
     glare: float = 0.3  # of the eyes behind glasses
+    stray_glare: float = 0.1  # of the eyes without lid labels, which are mostly infrared
     hair: float = 0.05
-    cover: float = 0.07  # a patch, a hand or thick hair
+    cover: float = 0.08  # a patch, a hand or thick hair
     tight_crop: float = 0.22
     uneven_light: float = 0.4
     overexposure: float = 0.15
@@ -108,6 +109,9 @@ def _cover_eyes(tile: Tile, shares: Augmentation, rng: np.random.Generator) -> N
     for eye in tile.eyes:
         if eye.glasses and rng.random() < shares.glare:
             paint_glare(tile.pixels, eye, rng)
+        elif eye.open is not None and not has_lids(eye) and rng.random() < shares.stray_glare:
+            paint_glare(tile.pixels, eye, rng)
+            eye.glasses = eye.glasses or None
         if has_lids(eye) and rng.random() < shares.hair:
             paint_hair(tile.pixels, eye, rng)
         if has_lids(eye) and rng.random() < shares.cover:

@@ -21,13 +21,13 @@ _MOSAICS = ((1, (120, 400), 0.18), (1, (14, 120), 0.08), (2, (14, 190), 0.36), (
 
 _FINDER_FRAME = (256, 256)
 _FINDER_MOSAICS = (
-    (1, (3, 16), 0.34),
-    (1, (16, 110), 0.08),
+    (1, (3, 16), 0.26),
+    (1, (16, 110), 0.12),
     (1, (110, 500), 0.06),
-    (2, (3, 110), 0.34),
-    (3, (3, 24), 0.18),
+    (2, (3, 100), 0.28),
+    (3, (3, 24), 0.28),
 )
-_COARSEST_FRAMINGS = Framing((16, 135), 0.22, 0.15, 0.5), Framing((3, 22), 0.25, 0.15, 0.5)
+_COARSEST_FRAMINGS = Framing((19, 135), 0.33, 0.15, 0.5), Framing((3, 22), 0.28, 0.15, 0.5)
 
 
 def mel_yolo_batch(
@@ -48,12 +48,12 @@ def mel_yolo_batch(
 
 
 def finder_batch(sampler: EyeSampler, batch_size: int, step: int, rng: np.random.Generator) -> Batch:
-    """A fifth of `batch_size` frames, or at every third step `batch_size` pictures at the coarsest scale."""
-    if step % 3 == 1:
+    """A fifth of `batch_size` frames, or at every fourth step `batch_size` pictures at the coarsest scale."""
+    if step % 4 == 1:
         size = (finder.COARSEST_SIDE, finder.COARSEST_SIDE)
         tiles = [sampler.tile(size, _COARSEST_FRAMINGS[int(rng.random() < 0.25)], rng) for _ in range(batch_size)]
     else:
-        tiles = [_frame(sampler, _FINDER_FRAME, _FINDER_MOSAICS, 0.55, rng) for _ in range(math.ceil(batch_size / 5))]
+        tiles = [_frame(sampler, _FINDER_FRAME, _FINDER_MOSAICS, 0.48, rng) for _ in range(math.ceil(batch_size / 5))]
     return _stack(tiles, finder_targets)
 
 

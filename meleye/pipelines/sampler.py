@@ -15,11 +15,13 @@ from meleye.io.labelled import pixels_of
 from meleye.pipelines.augment import Augmentation, augment
 from meleye.pipelines.tile import Tile, TrainingEye, box_width, cut_tile, for_training
 
-HardNegative = tuple[LabelledImage, np.ndarray]  # a picture, and the (4,) box of something in it that passes for an eye
+# A picture, and the box of something in it that passes for an eye: x1 y1 x2 y2, and perhaps a roll in radians.
+HardNegative = tuple[LabelledImage, np.ndarray]
 
-_LOOK_AWAY_SHARE, _HARD_NEGATIVE_SHARE = 0.05, 0.09
+_LOOK_AWAY_SHARE, _HARD_NEGATIVE_SHARE = 0.07, 0.13
 _BACKGROUND_SHARE = 0.85  # of mosaics: portraits are tight, and real frames have a room around the face
-_SMALLEST_LONE_EYE = 16  # pixels; smaller eyes only ever come with a face around them
+_SMALLEST_EYE_ALONE = 16  # pixels; smaller eyes only ever come with a whole face
+_SMALLEST_CLOSE_UP = 0.3  # of a frame's side. In a scene, a small blurred eye with no face would be any smudge.
 _LARGEST_ENLARGEMENT = 2.0  # of a face in a frame
 
 
@@ -56,16 +58,17 @@ class EyeSampler:
         self.scenes = [image for image in self.images if not image.eyes]
         odds = np.ones(len(images)) if weights is None else np.asarray(weights, float)
         shows_a_face = np.array([len(image.eyes) != 1 and image.framing != "strip" for image in images])
+        is_strip = np.array([image.framing == "strip" for image in images])
         is_scene = np.array([image.framing == "scene" for image in images])
         # The smaller an eye is to be, the more of its surroundings the picture must have.
         self._any = np.cumsum(odds)
-        self._faces = np.cumsum(odds * np.where(shows_a_face, 1, 0.05))
+        self._faces = np.cumsum(odds * np.where(shows_a_face, 1, np.where(is_strip, 0.2, 0.003)))
         self._crowds = np.cumsum(odds * np.where(is_scene, 1, 0.002))
 
     def mosaic(self, size: tuple[int, int], count: int, framing: Framing, rng: np.random.Generator) -> Tile:
         """`count` × `count` tiles, often on a scene."""
         width, height = size[0] // count, size[1] // count
-        tiles = [self.tile((width, height), framing, rng, whole_frame=count == 1) for _ in range(count**2)]
+        tiles = [self.tile((width, height), framing, rng, count) for _ in range(count**2)]
         covered = sum(np.count_nonzero(tile.inside) for tile in tiles) / (size[0] * size[1])
         if self.scenes and covered < 0.9 and rng.random() < _BACKGROUND_SHARE:
             frame = self._cut(self.scenes[rng.integers(len(self.scenes))], None, 10, size, framing, rng)
@@ -76,23 +79,23 @@ class EyeSampler:
             frame.paste(tile, column * width, row * height)
         return frame
 
-    def tile(
-        self, size: tuple[int, int], framing: Framing, rng: np.random.Generator, whole_frame: bool = False
-    ) -> Tile:
-        """An augmented tile around an eye, or around something that looks like one."""
+    def tile(self, size: tuple[int, int], framing: Framing, rng: np.random.Generator, count: int = 1) -> Tile:
+        """An augmented tile around an eye or something that looks like one, for a frame of `count` tiles across."""
         width = float(np.exp(rng.uniform(*np.log(framing.widths))))
         if self.hard_negatives and rng.random() < _HARD_NEGATIVE_SHARE:
             image, box = self.hard_negatives[int(rng.integers(len(self.hard_negatives)))]
-            return self._cut(image, TrainingEye(box), width, size, framing, rng)
-        look_away, small = rng.random() < _LOOK_AWAY_SHARE, width < _SMALLEST_LONE_EYE
-        odds = self._crowds if small and whole_frame else self._faces if small or look_away else self._any
+            return self._cut(image, TrainingEye(box[:4], roll=float(box[4:].sum())), width, size, framing, rng)
+        look_away, least = rng.random() < _LOOK_AWAY_SHARE, _SMALLEST_CLOSE_UP * count * min(size)
+        odds = self._faces if look_away or width < least else self._any
+        if width < _SMALLEST_EYE_ALONE and (count == 1 or rng.random() < 0.4) and min(size) * count > 100:
+            odds = self._crowds
         image = self.images[int(np.searchsorted(odds, rng.random() * odds[-1]))]
         eyes = [eye for eye in image.eyes if isinstance(eye, TrainingEye) and eye.visible is not None]
         eye = eyes[rng.integers(len(eyes))] if eyes else None
         if look_away:
             eye = _beside_the_eyes(image, rng) if len(image.eyes) == 2 else None
         elif len(image.eyes) == 1:
-            width = max(width, 1.5 * _SMALLEST_LONE_EYE)
+            width = max(width, least)
         elif eye and image.framing == "scene" and not framing.is_crop:
             width = min(width, _LARGEST_ENLARGEMENT * box_width(eye))
         return self._cut(image, eye, width, size, framing, rng)
@@ -115,7 +118,7 @@ class EyeSampler:
         if eye is None:
             centre = rng.uniform(0.3, 0.7, 2) * picture.shape[1::-1]
             least = 0.3 if framing.is_crop else max(size) / min(picture.shape[:2])
-            scale = least * float(np.exp(rng.uniform(0, 2.8 if framing.is_crop else 1.3)))
+            scale = least * float(np.exp(rng.uniform(-0.25, 2.8 if framing.is_crop else 0.9)))
         else:
             centre, scale = np.clip(boxes.centres(eye.box), 0, picture.shape[1::-1]), width / box_width(eye)
             roll += eye.roll

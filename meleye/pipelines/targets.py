@@ -17,6 +17,7 @@ _ROUGH_BOX_WEIGHT = 0.25
 # With this many pixels of detail across it, an eye's lids show nothing, and show plainly.
 _UNREADABLE, _READABLE = 6, 18
 _OPEN_IF_UNREADABLE = 0.56  # most eyes are open
+_POSITIVE_WEIGHTS = {finder.EYE: 1.5, finder.PAIR: 0.8}  # false pairs have far more places to arise
 _SIZE_SLACK = 1.5  # within this factor of the finder's sizes, it may answer or not
 
 
@@ -45,7 +46,7 @@ def eye_targets(eyes: Sequence[EyeLabel], ignore: np.ndarray, size: tuple[int, i
         free = (targets[:, Target.OBJECT] == 0) | (away <= 0.5)
         own, near = np.flatnonzero(away <= 0.5), np.flatnonzero((away < 1) & free)
         # A neighbouring cell that fires is not wrong enough to punish.
-        targets[(away < (1.5 if eye.rough_box or not eye.visible else 0.75)) & free, Target.OBJECT_WEIGHT] = 0
+        targets[(away < (1.5 if eye.rough_box or not eye.visible else 1.1)) & free, Target.OBJECT_WEIGHT] = 0
         if not eye.visible or sides[0] < _NARROWEST:
             continue
         targets[own, Target.OBJECT] = targets[own, Target.OBJECT_WEIGHT] = 1
@@ -82,7 +83,7 @@ def finder_targets(eyes: Sequence[TrainingEye], ignore: np.ndarray, size: tuple[
         if eye.visible is not False:
             _mark(targets, finder.EYE, places, centre, width, eye.roll, width, weight if eye.visible else 0)
         other = people.get((eye.person, "left" if eye.side == "right" else "right"))  # type: ignore[arg-type]
-        if other is None and eye.person is not None:  # half a face
+        if other is None and eye.person is not None and width < finder.WIDTHS[finder.PAIR][1]:  # half a face
             unsure = (targets[finder.PAIR, :, finder.Predicted.CONFIDENCE] == 0) & (
                 abs(places - centre) < 12 + 1.2 * width
             )
@@ -111,14 +112,14 @@ def _mark(
         return
     offsets = (centre - places) / finder.STRIDE
     away = np.maximum(np.abs(offsets.real), np.abs(offsets.imag))
-    reach = max(1, 0.3 * distance / finder.STRIDE)
+    reach = max(1, (0.4 if kind == finder.EYE else 0.3) * distance / finder.STRIDE)
     table[(away < 1.15 * reach) & (table[:, finder.Predicted.CONFIDENCE] == 0), finder.Target.CONFIDENCE_WEIGHT] = 0
     own, near = away <= 0.6 * reach, away < 0.9 * reach
     if not weight or not own.any() or width < least / _SIZE_SLACK:
         return
     if least <= width <= most:
         table[own, finder.Predicted.CONFIDENCE] = 1
-        table[own, finder.Target.CONFIDENCE_WEIGHT] = 1.5 / math.sqrt(own.sum())
+        table[own, finder.Target.CONFIDENCE_WEIGHT] = _POSITIVE_WEIGHTS[kind] / math.sqrt(own.sum())
     table[near, finder.Predicted.OFFSET] = np.column_stack([offsets.real[near], offsets.imag[near]])
     table[near, finder.Predicted.LOG_WIDTH] = math.log(width / finder.STRIDE)
     table[near, finder.Predicted.ROLL] = math.cos(roll), math.sin(roll)

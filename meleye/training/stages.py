@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from meleye import models
 from meleye.io.files import writing
 from meleye.layers import freeze_normalisation
+from meleye.pipelines.augment import Augmentation
 from meleye.pipelines.eyes import Batch
 from meleye.pipelines.workers import in_workers
 from meleye.training.schedule import cosine_adam
@@ -29,7 +30,8 @@ class Stage:
     learning_rates: tuple[float, float]  # at the peak, and at the end
     shares: Mapping[str, float]  # how often each set of pictures is drawn
     frozen_statistics: bool = False
-    hard_negatives: bool = False
+    hard_negatives: bool = False  # the false proposals of the finder as it stood before this stage
+    augmentation: Augmentation = field(default_factory=Augmentation)
     batch_size: int = 128
     repeats: int = 4  # how often each batch is shown: on a GPU, making one takes far longer than a step
     weight_decay: float = 0.04
