@@ -12,14 +12,16 @@ from meleye.datasets.formats.shapes import Shape, assemble
 
 _COLUMNS = ("filename", "xmin", "ymin", "xmax", "ymax", "class")
 _SIZE = ("width", "height")
-_BARE_ROW = re.compile(r"[^,\n]+\.[a-zA-Z]{3,4}\"?(,-?[\d.]*){4},[^,\n]*$", re.MULTILINE)
+_BARE_ROW = re.compile(
+    r"^[^,;\t\n]+\.[a-zA-Z]{3,4}\"?([,;\t][ \"]*[-+\d.eE]*\"?){4}[,;\t][^,;\t\n]*[,;]?$", re.MULTILINE
+)
 
 
 def recognises(path: Path) -> bool:
     if path.suffix.lower() not in (".csv", ".tsv"):
         return False
     start = text.head(path).replace("\r", "\n")
-    return _has_header(start) or bool(_BARE_ROW.match(start.lstrip()))
+    return _has_header(start) or (bool(_BARE_ROW.search(start)) and "bodyparts" not in start)  # DeepLabCut's
 
 
 def read(*files: Path, classes: Classes = KNOWN_CLASSES) -> list[LabelledImage]:
@@ -39,10 +41,10 @@ def _drawings(path: Path, pictures: Pictures) -> Iterator[tuple[LabelledImage, l
     shapes: dict[Path, list[Shape]] = {}
     for line, cells in rows:
         with text.at(path, line):
-            if not has_header and len(cells) != len(_COLUMNS):
+            if not has_header and (len(cells) < len(_COLUMNS) or any(cells[len(_COLUMNS) :])):
                 raise ValueError(f"the row has {len(cells)} cells. Give {', '.join(_COLUMNS)}.")
-            picture, corners, name, size = find(cells[0]), cells[1:5], cells[5], cells[6:]
-            if picture not in shapes and size:
+            picture, corners, name, size = find(cells[0]), cells[1:5], cells[5], cells[6:8]
+            if picture not in shapes and has_header:
                 check_size(picture, *text.numbers(side or "0" for side in size))
             found = shapes.setdefault(picture, [])
             if any(corners) and not name:

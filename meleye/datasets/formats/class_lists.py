@@ -32,8 +32,11 @@ class ClassList(msgspec.Struct):
         number = text.numbers([word])[0]
         if number < 0 or number % 1:
             raise ValueError(f"the class is {text.quoted(word)}. Give a whole number from 0.")
+        listed = self.names.values() if isinstance(self.names, dict) else self.names
+        if not listed or (int(number) in classes and str(int(number)) not in listed):  # names may be numbers too
+            return str(int(number))
         try:
-            return self.names[int(number)] if self.names and int(number) not in classes else str(int(number))
+            return self.names[int(number)]
         except LookupError:
             raise ValueError(f"class {word} is not among the {len(self.names)} names. Add it, or correct it.") from None
 

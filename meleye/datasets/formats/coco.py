@@ -11,7 +11,7 @@ import numpy as np
 
 from meleye.core import landmarks
 from meleye.core.labels import LabelledImage
-from meleye.datasets.formats import records, text
+from meleye.datasets.formats import records, splits, text
 from meleye.datasets.formats.classes import KNOWN_CLASSES, Classes, are_eye_points, facts_in
 from meleye.datasets.formats.pictures import Pictures, check_size
 from meleye.datasets.formats.shapes import Shape, as_keypoints, assemble, box_or_polygon, turned_box
@@ -65,9 +65,11 @@ def read(*files: Path, classes: Classes = KNOWN_CLASSES) -> list[LabelledImage]:
 
 def _drawings(path: Path, pictures: Pictures, classes: Classes) -> Iterator[tuple[LabelledImage, list[Shape]]]:
     data = text.parse_json(path, _File)
-    # COCO's own layout has annotations/instances_train2017.json beside train2017/.
-    split, near = path.stem.rpartition("_")[2], pictures.near(path.parent)
-    folders = [*(folder for home in near[1:] if (folder := pictures.child(home, split))), *near]
+    # COCO's own layout has annotations/instances_train2017.json beside train2017/, and bare names.
+    split, folders = path.stem.rpartition("_")[2], pictures.near(path.parent)
+    own = [folder for home in folders[1:] if (folder := pictures.child(home, split))]
+    are_bare = not any(re.search(r"[/\\]", entry.file_name) for entry in data.images)
+    folders = own if own and are_bare and splits.named(split) else [*own, *folders]
     find = pictures.finder((entry.file_name for entry in data.images), folders)
     categories = _categories(data, classes)
     drawings: dict[str, tuple[LabelledImage, list[Shape]]] = {}
@@ -92,11 +94,13 @@ def _drawings(path: Path, pictures: Pictures, classes: Classes) -> Iterator[tupl
 
 def _categories(data: _File, classes: Classes) -> dict[str, tuple[str, list[int | None] | None]]:
     """Each id's class, and the landmark of each of its keypoints. Without categories, the id is the class."""
-    unnamed = {str(one.category_id) for one in data.annotations}
+    unnamed = {str(annotation.category_id) for annotation in data.annotations}
+    names = {category.name for category in data.categories}  # which may be numbers too
     categories: dict[str, tuple[str, list[int | None] | None]] = {}
     for category in data.categories or [_Category(name, name) for name in unnamed]:
-        name = str(category.id) if category.id in classes and category.name not in classes else category.name
-        categories[str(category.id)] = name, classes.point_indices(list(map(str, category.keypoints or []))) or None
+        number = str(category.id)
+        name = number if number in classes and number not in names else category.name
+        categories[number] = name, classes.point_indices(list(map(str, category.keypoints or []))) or None
     return categories
 
 

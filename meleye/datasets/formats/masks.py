@@ -13,10 +13,11 @@ from PIL import ImageOps
 
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
-from meleye.datasets.formats import class_lists, names, regions, text
+from meleye.datasets.formats import class_lists, names, regions, splits, text
 from meleye.datasets.formats.classes import KNOWN_CLASSES, Classes, Meaning, ask_about, meaning
 from meleye.datasets.formats.pictures import Pictures, has_picture, is_label_folder, is_picture, twin_folder
-from meleye.io.images import MAX_PIXELS, image_size, open_image, read_image
+from meleye.io.images import image_size
+from meleye.io.picture_files import MAX_PIXELS, decoding, open_image, page_pixels
 
 _MASK_NAME = re.compile(r"(.+?)([_.-]mask|m)", re.IGNORECASE)
 _PART_FOLDER = re.compile(r"(pupil|iris)(eye|[_ -]?masks?)|masks?[_ -](pupil|iris)")  # InP has `PupilEye`
@@ -25,6 +26,7 @@ _CODES |= {"other": 0, "ignore": 0}
 _CHOICES = "pupil, iris, sclera, eye (the whole opening) or background"
 _OPENEDS = {"1": "sclera", "2": "iris", "3": "pupil"}
 _SAMPLE = 50  # masks of a folder that show whether it has OpenEDS's values
+_MOST_CANDIDATES = 60
 _MOST_EXACT, _NOISE = 20, 24  # with more values a mask was compressed or smoothed, which moves each by up to this
 
 
@@ -38,7 +40,8 @@ class _Mask(NamedTuple):
 def recognises(path: Path) -> bool:
     if path.suffix.lower() != ".npy" and not is_picture(path):
         return False
-    if _picture_folder(path) is not None:
+    folder = path.absolute().parent.name.lower()
+    if _picture_folder(path) is not None or ("masks" in folder and splits.named(folder)):
         return True
     match = _MASK_NAME.fullmatch(path.stem)
     if not match or not has_picture(path.parent, match[1]):
@@ -114,7 +117,7 @@ def _stated_names(masks: Sequence[Path], classes: Classes) -> dict[str, str]:
         if set(_OPENEDS) <= set(mask.values):
             codes = np.array([int(value) if value in _OPENEDS else 0 for value in mask.values], np.uint8)
             votes.append(regions.is_sclera_iris_pupil(codes[mask.pixels]))
-    return _OPENEDS if 2 * sum(votes) > len(votes) else {}
+    return _OPENEDS if votes.count(True) > votes.count(False) else {}
 
 
 def _meanings(mask: _Mask, stated: dict[str, str], classes: Classes) -> list[Meaning]:
@@ -141,10 +144,10 @@ def _read_mask(path: Path) -> _Mask:
     if zeros := packed.size - counts.sum():
         codes, counts = np.append(0, codes), np.append(zeros, counts)
     levels = codes[:, None].astype(int) if stored.ndim == 2 else codes[:, None] >> [16, 8, 0] & 255
-    pixels = np.searchsorted(codes, packed)
     if len(codes) > _MOST_EXACT and palette is None and np.ptp(levels) > 4 * _NOISE:
-        levels, nearest = _denoised(levels, counts)
-        pixels = nearest[pixels]
+        levels, pixels = _denoised(stored, levels, counts)
+    else:
+        pixels = np.searchsorted(codes, packed)
     # A pixel is inside an area if it is both the least and the greatest of its neighbourhood.
     flat, window = pixels.astype(np.float32), np.ones((3, 3), np.uint8)
     areas = np.bincount(pixels[cv2.erode(flat, window) == cv2.dilate(flat, window)], minlength=len(levels))
@@ -153,22 +156,24 @@ def _read_mask(path: Path) -> _Mask:
     return _Mask(pixels, values, colours, (areas > 0).tolist())
 
 
-def _denoised(levels: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of (n, channels) levels, the few that the mask was drawn in, and (n,) the one that each level stands for."""
-    kept: list[np.ndarray] = []
-    left = counts.copy()
-    while len(kept) < _MOST_EXACT and left.any():
-        distance = np.abs(levels - levels[left.argmax()]).max(1)
-        near = distance <= _NOISE
-        # A drawn level stands out from those around it. Along a blurred edge all are about as common.
-        if not kept or left.max() > max(3 * np.median(counts[near]), 0.02 * (counts.sum() - counts.max())):
-            level = levels[left.argmax()]
-            kept.append(np.where(level < _NOISE / 4, 0, np.where(level > 255 - _NOISE / 4, 255, level)))
-        left[near] = 0
-    if len(kept) < 2:
+def _denoised(stored: np.ndarray, levels: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of (n, channels) levels, the few that the mask was drawn in, and (height, width) each pixel's among those."""
+    kept, costs, left = [], [], counts.copy()
+    for _ in range(_MOST_CANDIDATES):
+        level = levels[left.argmax()]
+        is_near = cv2.inRange(stored, tuple((level - _NOISE).tolist()), tuple((level + _NOISE).tolist()))
+        area = cv2.morphologyEx(is_near, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))  # a blurred edge is thinner
+        if area.any() and len(kept) < _MOST_EXACT:
+            kept.append(np.where(level < _NOISE / 4, 0, np.where(np.abs(level - 255) < _NOISE / 4, 255, level)))
+            # A blend of two levels may look like a third, so a level counts only within a few pixels of its area.
+            beyond = np.maximum(cv2.distanceTransform(~area, cv2.DIST_L2, 3) - 4, 0)
+            costs.append(np.abs(np.atleast_3d(stored) - level).sum(2, np.float32) + _NOISE * beyond)
+        left[np.abs(levels - level).max(1) <= 1.5 * _NOISE] = 0
+        if not left.any():
+            break
+    if not kept:
         raise ValueError(f"it has {len(levels)} shades and no flat regions, so it is no mask. Give the mask.")
-    distances = [np.square(levels - level).sum(1) for level in kept]
-    return np.array(kept), np.argmin(distances, axis=0)
+    return np.array(kept), np.argmin(costs, axis=0)
 
 
 def _spelled(level: np.ndarray) -> str:
@@ -198,16 +203,11 @@ def _stored_array(path: Path) -> np.ndarray:
 
 def _stored_picture(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
     try:
-        read_image(path)  # refuses what is damaged or too large
+        with decoding(path), open_image(path) as image:
+            shown = page_pixels(image, path)
+            if image.mode == "P" and np.ptp(shown[..., :3], axis=2).any():  # a palette of greys holds the values
+                return np.asarray(ImageOps.exif_transpose(image)), np.resize(image.getpalette() or [], (256, 3))
     except InputError as error:
         raise ValueError(str(error).replace(str(path), "it")) from None
-    with open_image(path) as file:
-        image = ImageOps.exif_transpose(file)
-    if image.mode in ("L", "F", "RGB") or image.mode.startswith("I"):
-        return np.asarray(image), None
-    if image.mode == "P":
-        stored, palette = np.asarray(image), np.resize(image.getpalette() or [], (256, 3))
-        if np.ptp(palette[: stored.max() + 1], axis=1).any():  # a palette of greys holds the values
-            return stored, palette
-    shown = np.asarray(image.convert("RGBA"))
-    return shown[..., :3] * (shown[..., 3:] > 0), None
+    has_alpha = shown.shape[2] in (2, 4)
+    return shown[..., :-1] * (shown[..., -1:] > 0) if has_alpha else shown, None

@@ -1,5 +1,6 @@
 """From a mask's regions to an eye's rims and lids. Regions are (height, width) arrays of bool."""
 
+import math
 from collections.abc import Callable
 
 import cv2
@@ -34,18 +35,28 @@ def eyes(mask: np.ndarray, picture_size: tuple[int, int]) -> list[tuple[EyeParts
     return found
 
 
-def is_sclera_iris_pupil(mask: np.ndarray) -> bool:
-    """Whether the values 1, 2 and 3 lie as those parts do, and not in another order or as iris, pupil and glint."""
-    if not (found := _eye_regions(mask > 0)):
+def is_sclera_iris_pupil(mask: np.ndarray) -> bool | None:
+    """Whether 1, 2 and 3 lie as those parts do: not in another order, nor as iris, pupil and glint, or skin and eye.
+
+    `None` if the mask shows too little to tell.
+    """
+    classes = mask * next(iter(_eye_regions(mask > 0)), False)
+    sclera, iris, pupil = (np.argwhere(classes == part) for part in (SCLERA, IRIS, PUPIL))
+    if not (len(sclera) and len(iris) and len(pupil)):
+        return None
+    spreads = [np.square(points - pupil.mean(0)).sum(1).mean() for points in (sclera, iris, pupil)]
+    if not spreads[0] > spreads[1] > spreads[2]:
         return False
-    classes = mask * found[0]
-    if not all((classes == part).any() for part in (SCLERA, IRIS, PUPIL)):
+    eye = _within_lids(classes, lambda points: points)
+    if not (eye.iris and eye.pupil):
+        return None
+    if eye.iris.minor_diameter < 0.55 * eye.iris.diameter:
         return False
-    opening, iris, pupil = (np.argwhere(classes == part) for part in (SCLERA, IRIS, PUPIL))
-    spreads = [np.square(points - pupil.mean(0)).sum(1).mean() for points in (opening, iris, pupil)]
-    is_cut_by_a_lid = len(_edge(classes == IRIS, classes == 0)) > 0.1 * np.sqrt(len(iris))
-    sides = cv2.minAreaRect(opening.astype(np.float32))[1]
-    return spreads[0] > spreads[1] > spreads[2] and (is_cut_by_a_lid or max(sides) > 1.4 * min(sides))
+    offset = math.dist(eye.iris.centre, eye.pupil.centre) / eye.iris.diameter
+    if len(_edge(classes == IRIS, classes == 0)) > 0.1 * math.sqrt(len(iris)):  # a lid cuts the iris
+        return offset < 0.15
+    sides = cv2.minAreaRect(sclera.astype(np.float32))[1]
+    return offset < 0.05 and max(sides) > 1.4 * min(sides)
 
 
 def _within_lids(classes: np.ndarray, place: _Placing) -> EyeParts:

@@ -23,7 +23,7 @@ from meleye.io.images import find_images, image_size
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")  # Ultralytics passes other pictures over
 _EXTRAS = "meleye.json"  # beside data.yaml: what YOLO has no place for
-_ROW = re.compile(r"\d+(\.0*)?([ \t]+-?\d?\.\d\S*|[ \t]+[01]\b){4}")
+_ROW = re.compile(r"\d+(\.0*)?([ \t]+-?\d?(\.\d|e-)\S*|[ \t]+[01]\b){4}")
 _FURTHEST = 8  # picture sizes that a box or point may reach; beyond it the numbers are pixels
 
 
@@ -192,14 +192,15 @@ def _is_box_with_points(values: np.ndarray) -> bool:
         return bool(has_visibility)
     points = rest.reshape(-1, 2)
     labelled = points[(points > 0).any(1)].astype(np.float32)
-    if len(labelled) < 3:
-        return not len(labelled) and len(points) > 2
-    # A vertex lies on the edge of the others, next to its neighbour, and an outline does not zigzag.
-    hull, extent = cv2.convexHull(labelled), np.ptp(labelled, axis=0)
-    is_amid = cv2.pointPolygonTest(hull, centre.tolist(), True) > 0.1 * extent.min()
-    leaps = len(labelled) > 8 and (np.abs(size - centre) > 2 * extent).any()
-    zigzags = cv2.arcLength(labelled, True) > 2 * cv2.arcLength(hull, True)
-    return bool((is_amid or leaps or zigzags) and np.abs(labelled - centre).max() < 1.5 * size.max())
+    if len(labelled) < 3 or len(points) - len(labelled) > 2:  # a polygon does not stay at (0, 0)
+        return len(points) - len(labelled) > 2
+    # A vertex lies on the edge of the others and near them, and an outline does not zigzag.
+    hull, low, high = cv2.convexHull(labelled), labelled.min(0), labelled.max(0)
+    is_amid = cv2.pointPolygonTest(hull, centre.tolist(), True) > 0.1 * min(high - low)
+    leap = np.max(np.maximum(low - size, size - high) / (high - low + 1e-6))  # of the size, taken as a vertex
+    zigzags = cv2.arcLength(labelled, True) > 2.5 * cv2.arcLength(hull, True)
+    is_around = np.abs(labelled - centre).max() < 1.5 * size.max()
+    return bool(is_around and (zigzags or (leap > 0.5 and is_amid) or (leap > 2 and len(labelled) > 8)))
 
 
 def _shapes(image: LabelledImage, rows: list[_Row], polygons: set[str], classes: Classes) -> list[Shape]:

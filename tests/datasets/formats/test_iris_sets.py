@@ -9,7 +9,7 @@ from PIL import Image
 from meleye.core import landmarks
 from meleye.core.errors import InputError
 from meleye.datasets import load
-from meleye.io.labelled import pixels_of, size_of
+from meleye.io.labelled import pixels_of
 from meleye.io.video import VideoFile
 
 Y, X = np.mgrid[:100, :200] + 0.5
@@ -132,8 +132,15 @@ COLOURS = [(0, 0, 0), (250, 50, 83), (51, 221, 255), (61, 245, 61)]
         ("a.png", painted(0, 3, 1, 2), {3: "eye", 1: "iris", 2: "pupil"}),
         ("a.png", painted(0, 85, 170, 255), {85: "sclera", 170: "iris", 255: "pupil"}),
         ("a.jpg", painted(0, 0, 128, 255), {128: "iris", 255: "pupil"}),
+        ("a.jpg", painted(*[(0, 0, 0)] * 2, (0, 255, 0), (0, 0, 255)), {"0,255,0": "iris", "0,0,255": "pupil"}),
         ("a.png", painted(255, 255, 128, 0), {255: "background", 128: "iris", 0: "pupil"}),
         ("a.png", painted(*COLOURS), {"#FA3253": "sclera", (51, 221, 255): "iris", "61,245,61": "pupil"}),
+        (
+            "a.png",
+            painted([9, 9, 9, 0], [9, 9, 9, 0], [0, 9, 0, 99], [9, 0, 0, 99]),
+            {"0,9,0": "iris", "9,0,0": "pupil"},
+        ),
+        ("a.png", np.array([0, 0, 300, 65535], np.uint16)[CLASSES], {300: "iris", 65535: "pupil"}),
         ("a.npy", np.array([0, 0, 1000, 2000])[CLASSES], {1000: "iris", 2000: "pupil"}),
     ],
 )
@@ -146,6 +153,27 @@ def test_other_values_are_refused_until_they_are_named(folder, name, stored, cla
     assert_circle(eye, landmarks.PUPIL_RIM, (108, 41), 16, 0.8)
     assert_circle(eye, landmarks.IRIS_RIM, (108, 41), 30, 1.5)
     assert eye.rough_box == {"sclera", "eye"}.isdisjoint(classes.values())
+
+
+@pytest.mark.parametrize(
+    "layers",
+    [
+        (IRIS & (np.abs(Y - 41) < 18), PUPIL, np.hypot(X - 112, Y - 44) < 4),  # a narrow eye's iris, pupil and glint
+        (np.hypot((X - 100) / 2, Y - 50) < 45, OPENING, OPENING & IRIS),  # skin, sclera and iris
+    ],
+)
+def test_other_parts_that_nest_are_not_taken_for_sclera_iris_and_pupil(folder, layers):
+    folder.pictures("images/a.png")
+    with pytest.raises(InputError, match="--classes 1=NAME 2=NAME 3=NAME"):
+        load(folder.write("masks/a.png", np.sum(layers, 0, np.uint8)))
+
+
+def test_a_part_whose_pictures_are_missing_is_an_error(folder):
+    folder.pictures("images_train/a.png")
+    for part in ("train", "val"):
+        folder.write(f"masks_{part}/a.png", CLASSES)
+    with pytest.raises(InputError, match=r"masks_val.*no picture goes with it"):
+        folder.load()
 
 
 def test_iris_pupil_and_glint_are_not_taken_for_sclera_iris_and_pupil(folder):
@@ -277,7 +305,7 @@ def test_teyed_labels_the_frames_of_its_video(folder):
     assert [(image.frame, image.eyes[0].open) for image in images] == [(0, True), (1, False), (3, True)]
     assert_allclose(images[0].eyes[0].landmarks[[16, 6, 25]], [[44, 30], [50, 30], [56, 30]])
     assert [pixels_of(image).mean() for image in images[::-1]] == pytest.approx([150, 50, 0], abs=3)
-    assert size_of(images[0]) == (96, 64)
+    assert pixels_of(images[0]).shape == (64, 96, 3)
     table.write_text(header + rows + "5;0;50;30;9;9;\n")
     with pytest.raises(InputError, match="line 6: the video has no frame 5"):
         folder.load()

@@ -114,6 +114,9 @@ def test_coco_download_layout(folder):
     folder.pictures("train2017/a.jpg", "val2017/a.jpg")
     path = folder.write("annotations/instances_val2017.json", coco([], []))
     assert load(path)[0].path == folder.path / "val2017/a.jpg"
+    (folder.path / "val2017/a.jpg").rename(folder.path / "a.jpg")
+    with pytest.raises(InputError, match="there is no picture"):
+        load(path)
 
 
 @pytest.mark.parametrize("start", ["", "data.yaml", "train", "train/labels"])
@@ -274,6 +277,7 @@ def test_an_unknown_class_is_an_error_that_shows_the_argument(read):
         ("labels.txt", "eye\nface\n", None),
         ("labels.txt", "1 face\n0 eye\n", None),
         ("obj.names", "眼\nLärm\n", {"眼": "eye", "La\u0308rm": "face"}),
+        ("classes.txt", "1\n0\n", {0: "face", 1: "eye"}),
         ("README.txt", "", {0: "eye", "1": "face"}),
     ],
 )
@@ -305,10 +309,12 @@ def test_one_pictures_numbering_says_nothing_of_anothers_side(folder):
     assert [image.eyes[0].side for image in images] == [None, "right"]
 
 
-@pytest.mark.parametrize("form", ["tensorflow", "retinanet"])
+@pytest.mark.parametrize("form", ["tensorflow", "retinanet", "semicolons"])
 def test_a_csv_of_boxes(read, form):
     rows = [("Iris", "40,30,60,50"), ("pupille", "46,36,54,44")]
     content = "".join(f"a.jpg,{box},{name}\n" for name, box in rows)
+    if form == "semicolons":
+        content = content.replace(",", ";").replace("\n", ";\r\n")
     if form == "tensorflow":
         content = "filename,width,height,class,xmin,ymin,xmax,ymax\n"
         content += "".join(f"a.jpg,200,100,{name},{box}\n" for name, box in rows)
