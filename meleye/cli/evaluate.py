@@ -9,7 +9,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from meleye import evaluation
-from meleye.cli import evaluate_faces, label_input, stdout
+from meleye.cli import evaluate_faces, label_options, stdout
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
 from meleye.inference.eye_detector import THRESHOLD, EyeDetector
@@ -21,7 +21,7 @@ _FIGURES = ("precision_recall.png", "errors.png", "confusion.png", "worst.png")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    label_input.add_arguments(parser)
+    label_options.add_input(parser)
     add = parser.add_argument
     add("--split", choices=("train", "val", "test", "all"), help="of a set with parts (default: test, or else val)")
     add("--model", metavar="FILE", help="a trained or exported model (default: the shipped one)")
@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    images = _chosen_part(label_input.load(args.labels, args), args)
+    images = _chosen_part(label_options.load(args.labels, args), args)
     if any(len(image.faces) for image in images) and not any(image.eyes for image in images):
         return evaluate_faces.run(args, images)
     for name in _FIGURES if args.out else ():

@@ -8,24 +8,25 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from meleye.cli import label_output, options
+from meleye.cli import label_options, options
 from meleye.core import landmarks
 from meleye.core.errors import InputError
 from meleye.core.labels import EyeLabel, LabelledImage
 from meleye.core.results import Eye
-from meleye.datasets.formats import names, parts
+from meleye.datasets.formats import names
+from meleye.datasets.formats.common import parts
 from meleye.inference.eye_detector import THRESHOLD, EyeDetector
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_pictures(parser)
-    label_output.add_arguments(parser, "cvat", needs_out=True)
+    label_options.add_output(parser, "cvat", needs_out=True)
     options.add_detector(parser, THRESHOLD)
 
 
 def run(args: argparse.Namespace) -> int:
     paths = list(dict.fromkeys(map(Path, options.pictures(args))))
-    label_output.check(args, paths)
+    label_options.check_output(args, paths)
     detector = EyeDetector(args.model, args.threshold)
     images = []
     for path in tqdm(paths, unit=" pictures", delay=0.5, disable=None):
@@ -38,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
         images.append(LabelledImage(path, eyes, subject=subject, side=side, model_labelled=True))
     if images:
         _compare_sides(images)
-        label_output.write(args, images)
+        label_options.write(args, images)
     return int(len(images) < len(paths))
 
 

@@ -6,13 +6,13 @@ from dataclasses import fields
 from pathlib import Path
 
 from meleye import training
-from meleye.cli import label_input, stdout
+from meleye.cli import label_options, stdout
 from meleye.cli.quiet import import_tensorflow_quietly
 from meleye.training.settings import RECIPES, Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    label_input.add_arguments(parser)
+    label_options.add_input(parser)
     add = parser.add_argument
     add("--out", type=Path, required=True, metavar="DIR", help="the run's folder; the same command resumes it")
     add(
@@ -40,8 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings = Settings(**{field.name: getattr(args, field.name) for field in fields(Settings)})
-    images = label_input.load(args.labels, args)
-    validation = label_input.load(args.validation, args) if args.validation else None
+    images = label_options.load(args.labels, args)
+    validation = label_options.load(args.validation, args) if args.validation else None
     import_tensorflow_quietly()
     try:
         finished = training.train(images, args.out, validation, settings)

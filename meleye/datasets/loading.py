@@ -23,14 +23,14 @@ from meleye.datasets.formats import (
     masks,
     mrl,
     names,
-    splits,
     teyed,
     voc,
     wider,
     yolo,
 )
-from meleye.datasets.formats.classes import Classes, ClassMap
-from meleye.datasets.formats.pictures import Pictures, is_picture
+from meleye.datasets.formats.common import splits
+from meleye.datasets.formats.common.classes import Classes, ClassMap
+from meleye.datasets.formats.common.pictures import Pictures, is_picture
 from meleye.io.files import files_under
 
 
@@ -41,7 +41,7 @@ class Format(NamedTuple):
     takes: tuple[str, ...] = ()  # those of `load`'s arguments that its `read` has
     file_a_picture: bool = False  # so a file that is too damaged to recognise still shows by its name
     by_name: bool = False  # pictures' names are labels, but only where there are no others
-    download: bool = False  # it recognises the official download's folder, and reads one file or folder at a time
+    download: bool = False  # it recognises the official download's folder
 
 
 FORMATS = {
@@ -146,8 +146,6 @@ def _damaged(others: list[Path], files: list[Path]) -> list[Path]:
 
 
 def _read(format: Format, files: list[Path], arguments: dict[str, object]) -> list[LabelledImage]:
-    if format.download:
-        return [image for file in files for image in format.reader.read(file)]
     return format.reader.read(*files, **{name: arguments[name] for name in format.takes})
 
 

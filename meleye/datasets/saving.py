@@ -13,8 +13,9 @@ from tqdm import tqdm
 
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
-from meleye.datasets.formats import coco, cvat, splits, yolo
-from meleye.datasets.formats.pictures import is_picture
+from meleye.datasets.formats import coco, cvat, yolo
+from meleye.datasets.formats.common import splits
+from meleye.datasets.formats.common.pictures import is_picture
 from meleye.io.files import relative_paths, writing
 from meleye.io.images import find_images, image_size
 from meleye.io.labelled import pixels_of

@@ -10,7 +10,7 @@ from scipy.io import savemat
 from meleye.core.errors import InputError
 from meleye.core.faces import Faces
 from meleye.core.labels import LabelledImage
-from meleye.datasets.formats import counted
+from meleye.datasets.formats.common import text
 from meleye.evaluation import evaluate_faces, evaluate_fddb, evaluate_wider
 from meleye.evaluation.fddb import overlaps
 
@@ -39,8 +39,8 @@ def test_wider_reproduces_the_published_check(shared):
 def test_fddb_reproduces_the_official_curves(shared):
     folder = shared / "formats/fddb_mtcnn"
     sizes = json.loads((folder / "image_sizes.json").read_text())
-    truth = {name: rows[:, :5] for _, name, rows in counted.entries(folder / "ellipseList.txt", "", (6,))}
-    found = {name: rows for _, name, rows in counted.entries(folder / "predict.txt", "", (5,))}
+    truth = {name: rows[:, :5] for _, name, rows in text.counted_entries(folder / "ellipseList.txt", "", (6,))}
+    found = {name: rows for _, name, rows in text.counted_entries(folder / "predict.txt", "", (5,))}
     results = [
         Faces(np.hstack([rows[:, :2], rows[:, :2] + rows[:, 2:4]]), rows[:, 4], tuple(sizes[name]))
         for name, rows in found.items()

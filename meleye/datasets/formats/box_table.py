@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from meleye.core.labels import LabelledImage
-from meleye.datasets.formats import splits, text
-from meleye.datasets.formats.classes import KNOWN_CLASSES, Classes
-from meleye.datasets.formats.pictures import Pictures, check_size
-from meleye.datasets.formats.shapes import Shape, assemble
+from meleye.datasets.formats.common import splits, text
+from meleye.datasets.formats.common.classes import KNOWN_CLASSES, Classes
+from meleye.datasets.formats.common.pictures import Pictures, check_size
+from meleye.datasets.formats.common.shapes import Shape, assemble
 
 _COLUMNS = ("filename", "xmin", "ymin", "xmax", "ymax", "class")
 _SIZE = ("width", "height")
@@ -27,14 +27,14 @@ def recognises(path: Path) -> bool:
 def read(*files: Path, classes: Classes = KNOWN_CLASSES) -> list[LabelledImage]:
     """A row with only a name is a picture that shows nothing."""
     pictures = Pictures()
-    return assemble((drawing for path in files for drawing in _drawings(path, pictures)), classes)
+    return assemble((pair for path in files for pair in _annotated_images(path, pictures)), classes)
 
 
 def _has_header(start: str) -> bool:
     return any(len(re.findall(r"\b[xy][ _-]?m(?:in|ax)\b", line)) >= 3 for line in start.lower().split("\n")[:50])
 
 
-def _drawings(path: Path, pictures: Pictures) -> Iterator[tuple[LabelledImage, list[Shape]]]:
+def _annotated_images(path: Path, pictures: Pictures) -> Iterator[tuple[LabelledImage, list[Shape]]]:
     has_header = _has_header(text.head(path).replace("\r", "\n"))
     rows = list(text.table(path, _COLUMNS, optional=_SIZE) if has_header else text.cells(path))
     find = pictures.finder((cells[0] for _, cells in rows), pictures.near(path.parent))

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from meleye.core.labels import LabelledImage
 from meleye.core.measurements import Ellipse
-from meleye.datasets.formats import names, parts, splits, text
-from meleye.datasets.formats.pictures import Pictures
+from meleye.datasets.formats import names
+from meleye.datasets.formats.common import parts, splits, text
+from meleye.datasets.formats.common.pictures import Pictures
 
 _COLUMNS = ("filepath", "pupil_x", "pupil_y", "pupil_r", "iris_x", "iris_y", "iris_r")
 _ABSENT = text.ABSENT | {"-1", "-1.0"}
@@ -36,7 +37,7 @@ def _read_file(path: Path, pictures: Pictures) -> list[LabelledImage]:
                 raise ValueError("the row has no circle. Fill it in, or remove it.")
             picture = find(name)
             subject, side = names.subject_and_side(picture)
-            eye = parts.EyeParts(pupil=pupil, iris=iris, facts={"side": side}).label()
+            eye = parts.EyeParts(pupil=pupil, iris=iris, attributes={"side": side}).label()
         images.setdefault(picture, LabelledImage(picture, subject=subject, split=split)).eyes.append(eye)
     return list(images.values())
 

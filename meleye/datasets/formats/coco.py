@@ -11,16 +11,24 @@ import numpy as np
 
 from meleye.core import landmarks
 from meleye.core.labels import LabelledImage
-from meleye.datasets.formats import records, splits, text
-from meleye.datasets.formats.classes import KNOWN_CLASSES, Classes, are_eye_points, facts_in
-from meleye.datasets.formats.pictures import Pictures, check_size
-from meleye.datasets.formats.shapes import Shape, as_keypoints, assemble, box_or_polygon, turned_box
+from meleye.datasets.formats.common import splits, text
+from meleye.datasets.formats.common.attributes import (
+    DECIMALS,
+    PictureAttributes,
+    eye_attributes,
+    keypoints_of,
+    picture_attributes,
+    read_attributes,
+)
+from meleye.datasets.formats.common.classes import KNOWN_CLASSES, Classes, are_eye_points
+from meleye.datasets.formats.common.pictures import Pictures, check_size
+from meleye.datasets.formats.common.shapes import Shape, as_keypoints, assemble, box_or_polygon, turned_box
 from meleye.io.images import image_size
 
 _EYE, _FACE = 1, 2
 
 
-class _Image(records.PictureFacts):
+class _Image(PictureAttributes):
     id: int | str
     file_name: str
     width: float | None = None
@@ -60,10 +68,10 @@ def recognises(path: Path) -> bool:
 
 def read(*files: Path, classes: Classes = KNOWN_CLASSES) -> list[LabelledImage]:
     pictures = Pictures()
-    return [image for path in files for image in assemble(_drawings(path, pictures, classes), classes)]
+    return [image for path in files for image in assemble(_annotated_images(path, pictures, classes), classes)]
 
 
-def _drawings(path: Path, pictures: Pictures, classes: Classes) -> Iterator[tuple[LabelledImage, list[Shape]]]:
+def _annotated_images(path: Path, pictures: Pictures, classes: Classes) -> Iterator[tuple[LabelledImage, list[Shape]]]:
     data = text.parse_json(path, _File)
     # COCO's own layout has annotations/instances_train2017.json beside train2017/, and bare names.
     split, folders = path.stem.rpartition("_")[2], pictures.near(path.parent)
@@ -72,24 +80,24 @@ def _drawings(path: Path, pictures: Pictures, classes: Classes) -> Iterator[tupl
     folders = own if own and are_bare and splits.named(split) else [*own, *folders]
     find = pictures.finder((entry.file_name for entry in data.images), folders)
     categories = _categories(data, classes)
-    drawings: dict[str, tuple[LabelledImage, list[Shape]]] = {}
+    annotated: dict[str, tuple[LabelledImage, list[Shape]]] = {}
     for index, entry in enumerate(data.images):
         with text.at(path, f"images[{index}]"):
-            if str(entry.id) in drawings:
+            if str(entry.id) in annotated:
                 raise ValueError(f"the id {text.quoted(entry.id)} is taken. Give each picture its own.")
             picture = find(entry.file_name)
             check_size(picture, entry.width, entry.height)
         entry.split = entry.split or path.stem
-        drawings[str(entry.id)] = LabelledImage(picture, **entry.fields()), []
+        annotated[str(entry.id)] = LabelledImage(picture, **entry.fields()), []
     for index, annotation in enumerate(data.annotations):
         place = path, f"annotations[{index}]"
         with text.at(*place):
-            for key, among, name in (("image_id", drawings, "images"), ("category_id", categories, "categories")):
+            for key, among, name in (("image_id", annotated, "images"), ("category_id", categories, "categories")):
                 if str(value := getattr(annotation, key)) not in among:
                     raise ValueError(f"{key} {text.quoted(value)} is not among the {name}. Add it, or correct it.")
             shape = _shape(annotation, *categories[str(annotation.category_id)], classes, place)
-        drawings[str(annotation.image_id)][1].append(shape)
-    yield from drawings.values()
+        annotated[str(annotation.image_id)][1].append(shape)
+    yield from annotated.values()
 
 
 def _categories(data: _File, classes: Classes) -> dict[str, tuple[str, list[int | None] | None]]:
@@ -107,7 +115,7 @@ def _categories(data: _File, classes: Classes) -> dict[str, tuple[str, list[int 
 def _shape(
     annotation: _Annotation, name: str, indices: list[int | None] | None, classes: Classes, place: tuple[Path, str]
 ) -> Shape:
-    values, box, attributes = annotation.keypoints or [], annotation.bbox or [], annotation.attributes or {}
+    values, box, stored = annotation.keypoints or [], annotation.bbox or [], annotation.attributes or {}
     has_eye_points = are_eye_points(indices) if indices else len(values) == 3 * landmarks.COUNT
     role = classes.meaning(name, has_eye_points).role
     if annotation.iscrowd and role != "other":
@@ -123,11 +131,11 @@ def _shape(
     elif shape.keypoints is not None and (shape.keypoints[:, 2] > 0).any() and not any(box[2:]):
         shape.kind, shape.points = "skeleton", shape.keypoints[shape.keypoints[:, 2] > 0, :2]
     elif len(box) == 4:
-        (degrees,) = text.numbers([str(attributes.get("rotation") or 0)])  # CVAT's
+        (degrees,) = text.numbers([str(stored.get("rotation") or 0)])  # CVAT's
         shape.points = turned_box(np.reshape(box, (2, 2)).cumsum(0), degrees)
     elif role not in (None, "other"):
         raise ValueError("it has no points, and no bbox of four numbers. Give [x, y, width, height].")
-    shape.facts = facts_in(attributes)
+    shape.attributes = read_attributes(stored)
     return shape
 
 
@@ -138,10 +146,9 @@ def write(images: Sequence[LabelledImage], folder: Path) -> None:
         width, height = image_size(image.path)
         name = image.path.relative_to(folder).as_posix()
         entries.append({"id": number, "file_name": name, "width": width, "height": height})
-        entries[-1] |= records.picture_facts(image)
+        entries[-1] |= picture_attributes(image)
         found = [
-            _annotation(eye.box, _EYE, records.keypoints(eye)) | {"attributes": records.eye_facts(eye)}
-            for eye in image.eyes
+            _annotation(eye.box, _EYE, keypoints_of(eye)) | {"attributes": eye_attributes(eye)} for eye in image.eyes
         ]
         found += [_annotation(box, _FACE) for box in image.faces]
         found += [_annotation(box, _FACE if len(image.faces) else _EYE) | {"iscrowd": 1} for box in image.ignore]
@@ -153,14 +160,14 @@ def write(images: Sequence[LabelledImage], folder: Path) -> None:
 
 
 def _annotation(box: np.ndarray, category: int, keypoints: np.ndarray | None = None) -> dict[str, Any]:
-    x, y, width, height = np.append(box[:2], box[2:] - box[:2]).astype(float).round(records.DECIMALS).tolist()
+    x, y, width, height = np.append(box[:2], box[2:] - box[:2]).astype(float).round(DECIMALS).tolist()
     rows = np.zeros((landmarks.COUNT * (category == _EYE), 3)) if keypoints is None else keypoints
     return {
         "category_id": category,
         "iscrowd": 0,
         "bbox": [x, y, width, height],
         "area": round(width * height, 2),
-        "keypoints": [value for *point, seen in rows.round(records.DECIMALS).tolist() for value in (*point, int(seen))],
+        "keypoints": [value for *point, seen in rows.round(DECIMALS).tolist() for value in (*point, int(seen))],
         "num_keypoints": int((rows[:, 2] > 0).sum()),
         "attributes": {},
     }

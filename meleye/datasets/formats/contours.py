@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from meleye.core.labels import LabelledImage
-from meleye.datasets.formats import names, parts, text
-from meleye.datasets.formats.pictures import Pictures, is_picture
+from meleye.datasets.formats import names
+from meleye.datasets.formats.common import parts, text
+from meleye.datasets.formats.common.pictures import Pictures, is_picture
 from meleye.geometry import fitting
 
 _NAME = re.compile(r"(.+)\.(inner|outer|upper|lower)(?:[._-]?(?:eye)?lid)?\.txt", re.IGNORECASE)
@@ -36,7 +37,7 @@ def _read_eye(name: str, path: Path, files: dict[str, Path], pictures: Pictures)
     with text.at(path):
         picture = pictures.with_stem(Path(name).stem if is_picture(Path(name)) else name, pictures.near(path.parent))
         subject, side = names.subject_and_side(picture)
-        eye = parts.EyeParts(pupil=fitting.fit_rim(inner), facts={"side": side})
+        eye = parts.EyeParts(pupil=fitting.fit_rim(inner), attributes={"side": side})
         eye.iris = fitting.fit_rim(outer, eye.pupil)
         eye.outline = fitting.outline_from_lids(upper, lower) if len(upper) and len(lower) else None
         if not (eye.pupil or eye.iris or eye.outline is not None):

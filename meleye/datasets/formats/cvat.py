@@ -15,10 +15,18 @@ import numpy as np
 from meleye.core import boxes, landmarks
 from meleye.core.errors import InputError
 from meleye.core.labels import EyeLabel, LabelledImage
-from meleye.datasets.formats import parts, records, splits, text
-from meleye.datasets.formats.classes import KNOWN_CLASSES, Classes, are_eye_points, facts_in
-from meleye.datasets.formats.pictures import Pictures, check_size
-from meleye.datasets.formats.shapes import Shape, as_keypoints, assemble, turned_box
+from meleye.datasets.formats.common import parts, splits, text
+from meleye.datasets.formats.common.attributes import (
+    DECIMALS,
+    PictureAttributes,
+    eye_attributes,
+    keypoints_of,
+    picture_attributes,
+    read_attributes,
+)
+from meleye.datasets.formats.common.classes import KNOWN_CLASSES, Classes, are_eye_points
+from meleye.datasets.formats.common.pictures import Pictures, check_size
+from meleye.datasets.formats.common.shapes import Shape, as_keypoints, assemble, turned_box
 from meleye.io.images import image_size
 
 _CORNERS = ("xtl", "ytl", "xbr", "ybr")
@@ -39,10 +47,10 @@ def recognises(path: Path) -> bool:
 
 def read(*files: Path, classes: Classes = KNOWN_CLASSES) -> list[LabelledImage]:
     pictures = Pictures()
-    return [image for path in files for image in assemble(_drawings(path, pictures, classes), classes)]
+    return [image for path in files for image in assemble(_annotated_images(path, pictures, classes), classes)]
 
 
-def _drawings(path: Path, pictures: Pictures, classes: Classes) -> Iterator[tuple[LabelledImage, list[Shape]]]:
+def _annotated_images(path: Path, pictures: Pictures, classes: Classes) -> Iterator[tuple[LabelledImage, list[Shape]]]:
     root = text.parse_xml(path)
     if root.find("track") is not None:
         raise InputError(f"{path} holds tracks. Export the task as 'CVAT for images 1.1', with its images.")
@@ -58,22 +66,23 @@ def _drawings(path: Path, pictures: Pictures, classes: Classes) -> Iterator[tupl
         with text.at(path, entry.line):
             picture = finders[entry.get("subset", "default")](entry.required("name"))
             check_size(picture, *text.numbers(entry.get(side) or "0" for side in ("width", "height")))
-            tags = [_attributes(tag) for tag in entry.below("tag") if tag.get("label") == _PICTURE_TAG]
+            tags = [_stored_attributes(tag) for tag in entry.below("tag") if tag.get("label") == _PICTURE_TAG]
             known = {name: value for tag in tags for name, value in tag.items() if value}
-            facts = msgspec.convert(known, records.PictureFacts, strict=False)
-            facts.split = next(filter(splits.named, (entry.get("subset", ""), facts.split or "", path.stem)), None)
+            attributes = msgspec.convert(known, PictureAttributes, strict=False)
+            named = (entry.get("subset", ""), attributes.split or "", path.stem)
+            attributes.split = next(filter(splits.named, named), None)
         shapes = []
         for node in entry.below():
             with text.at(path, node.line):
                 is_drawn = node.tag != "tag" and node.get("outside") != "1"
                 if is_drawn and (shape := _shape(node, classes, (path, node.line))):
-                    shape.facts, group = facts_in(_attributes(node)), node.get("group_id", "0")
+                    shape.attributes, group = read_attributes(_stored_attributes(node)), node.get("group_id", "0")
                     shape.group = None if group == "0" else group
                     shapes.append(shape)
-        yield LabelledImage(picture, **facts.fields()), shapes
+        yield LabelledImage(picture, **attributes.fields()), shapes
 
 
-def _attributes(node: text.Node) -> dict[str, str]:
+def _stored_attributes(node: text.Node) -> dict[str, str]:
     return {child.get("name", ""): (child.text or "").strip() for child in node.below("attribute")}
 
 
@@ -127,8 +136,8 @@ def write(images: Sequence[LabelledImage], folder: Path) -> None:
         name = image.path.relative_to(folder / "images").as_posix()
         entry = SubElement(root, "image", id=str(number), name=name, width=str(width), height=str(height))
         source = "auto" if image.model_labelled else "file"
-        if facts := records.picture_facts(image):
-            _add_attributes(SubElement(entry, "tag", label=_PICTURE_TAG, source=source), facts)
+        if attributes := picture_attributes(image):
+            _add_attributes(SubElement(entry, "tag", label=_PICTURE_TAG, source=source), attributes)
         for group, eye in enumerate(image.eyes, 1):
             _add_eye(entry, eye, {"source": source, "group_id": str(group)})
         for label, regions in (("face", image.faces), ("ignore", image.ignore)):
@@ -141,9 +150,9 @@ def write(images: Sequence[LabelledImage], folder: Path) -> None:
 
 def _add_eye(entry: Element, eye: EyeLabel, common: dict[str, str]) -> None:
     """A box that follows from the lids is left out, so that it still does after they are corrected."""
-    facts, rows = records.eye_facts(eye), records.keypoints(eye)
-    if eye.rough_box or not np.allclose(eye.box, landmarks.eye_box(eye.landmarks), 0, 10**-records.DECIMALS):
-        _add_attributes(_add_box(entry, "eye_box", eye.box, common), facts)
+    attributes, rows = eye_attributes(eye), keypoints_of(eye)
+    if eye.rough_box or not np.allclose(eye.box, landmarks.eye_box(eye.landmarks), 0, 10**-DECIMALS):
+        _add_attributes(_add_box(entry, "eye_box", eye.box, common), attributes)
     if not rows[:, 2].any():
         return
     skeleton = SubElement(entry, "skeleton", common, label="eye", z_order="0")
@@ -152,7 +161,7 @@ def _add_eye(entry: Element, eye: EyeLabel, common: dict[str, str]) -> None:
     for name, (*point, seen), spare in zip(landmarks.NAMES, rows, likely, strict=True):
         flags = {"outside": str(int(seen == 0)), "occluded": str(int(seen == 1)), "source": common["source"]}
         SubElement(skeleton, "points", flags, label=name, points=",".join(map(_number, point if seen else spare)))
-    _add_attributes(skeleton, facts)
+    _add_attributes(skeleton, attributes)
 
 
 def _add_box(entry: Element, label: str, box: np.ndarray, common: dict[str, str]) -> Element:
@@ -160,14 +169,14 @@ def _add_box(entry: Element, label: str, box: np.ndarray, common: dict[str, str]
     return SubElement(entry, "box", {"label": label, **common, "occluded": "0", **corners, "z_order": "0"})
 
 
-def _add_attributes(node: Element, facts: dict[str, Any]) -> None:
-    for name, value in facts.items():
+def _add_attributes(node: Element, attributes: dict[str, Any]) -> None:
+    for name, value in attributes.items():
         shown = str(value).lower() if isinstance(value, bool) else str(value)
         SubElement(node, "attribute", name=name).text = "".join(c if c.isprintable() else " " for c in shown)
 
 
 def _number(value: float) -> str:
-    return str(round(float(value), records.DECIMALS))
+    return str(round(float(value), DECIMALS))
 
 
 def _plain_eye() -> np.ndarray:

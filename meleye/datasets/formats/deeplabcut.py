@@ -11,10 +11,10 @@ import numpy as np
 from meleye.core import landmarks
 from meleye.core.errors import InputError
 from meleye.core.labels import EyeLabel, LabelledImage
-from meleye.datasets.formats import text
-from meleye.datasets.formats.classes import KNOWN_CLASSES, Classes, Meaning, ask_about, meaning
-from meleye.datasets.formats.parts import EyeParts
-from meleye.datasets.formats.pictures import Pictures
+from meleye.datasets.formats.common import text
+from meleye.datasets.formats.common.classes import KNOWN_CLASSES, Classes, Meaning, ask_about, meaning
+from meleye.datasets.formats.common.parts import EyeParts
+from meleye.datasets.formats.common.pictures import Pictures
 from meleye.geometry import fitting
 from meleye.io.images import image_size
 
@@ -91,7 +91,7 @@ def _parts(header: dict[str, list[str]], classes: Classes) -> tuple[list[_Part],
         listed = ", ".join(map(text.quoted, unknown[:8]))
         raise ValueError(f"unknown body parts: {listed}. {ask_about(unknown, _CHOICES)}")
     parts = [
-        _Part(column, (individuals[column], found.facts.get("side")), _slot(found))
+        _Part(column, (individuals[column], found.attributes.get("side")), _slot(found))
         for column, found in meanings.items()
         if found and found.role != "other"
     ]
@@ -115,7 +115,7 @@ def _slot(found: Meaning) -> str | int:
 
 
 def _label(slots: dict[str | int, list[np.ndarray]], side: str | None) -> EyeLabel | None:
-    eye = EyeParts(facts={"side": side} if side else {})
+    eye = EyeParts(attributes={"side": side} if side else {})
     for slot, points in slots.items():
         if isinstance(slot, int):
             eye.keypoints[slot] = [*points[0], 2]

@@ -7,8 +7,8 @@ import numpy as np
 from meleye.core import boxes
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
-from meleye.datasets.formats import counted, text
-from meleye.datasets.formats.pictures import Pictures
+from meleye.datasets.formats.common import text
+from meleye.datasets.formats.common.pictures import Pictures
 
 _LAYOUT = "major_radius minor_radius angle x y 1"
 _WIDTHS = (5, 6)
@@ -16,12 +16,12 @@ _WIDTHS = (5, 6)
 
 def recognises(path: Path) -> bool:
     """Whether `path` is an FDDB ellipse list, `FDDB-folds`, or the folder above it."""
-    return bool(_lists(path)) if path.is_dir() else counted.first_row_width(path) in _WIDTHS
+    return bool(_lists(path)) if path.is_dir() else text.counted_width(path) in _WIDTHS
 
 
-def read(path: Path) -> list[LabelledImage]:
-    """The pictures of one list, or of every fold in a folder. A face is its ellipse's bounds, which may stick out."""
-    return [LabelledImage(picture, faces=_bounds(rows)) for picture, rows in read_ellipses(path)]
+def read(*paths: Path) -> list[LabelledImage]:
+    """The pictures of lists, or of every fold in a folder. A face is its ellipse's bounds, which may stick out."""
+    return [LabelledImage(picture, faces=_bounds(rows)) for path in paths for picture, rows in read_ellipses(path)]
 
 
 def read_ellipses(path: Path) -> list[tuple[Path, np.ndarray]]:
@@ -31,7 +31,7 @@ def read_ellipses(path: Path) -> list[tuple[Path, np.ndarray]]:
         here = labels.absolute().parent
         # originalPics.tar.gz unpacks to bare 2002/ and 2003/, which people often move into a folder of its name.
         folders = [here.parent / "originalPics", here.parent, here / "originalPics", here]
-        entries = list(counted.entries(labels, _LAYOUT, _WIDTHS))
+        entries = list(text.counted_entries(labels, _LAYOUT, _WIDTHS))
         names = [name if name.lower().endswith(".jpg") else f"{name}.jpg" for _, name, _ in entries]
         find = pictures.finder(names, folders)
         for name, (line, _, rows) in zip(names, entries, strict=True):

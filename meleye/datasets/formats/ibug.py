@@ -8,8 +8,8 @@ import numpy as np
 from meleye.core import boxes
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
-from meleye.datasets.formats import parts, text
-from meleye.datasets.formats.pictures import Pictures
+from meleye.datasets.formats.common import parts, text
+from meleye.datasets.formats.common.pictures import Pictures
 from meleye.geometry.fitting import outline_from_lids
 from meleye.io.images import image_size
 
@@ -32,7 +32,7 @@ def read(*files: Path) -> list[LabelledImage]:
                 ring = points[first : first + 6]
                 if (outline := outline_from_lids(ring[:4], ring[[0, 5, 4, 3]])) is None:
                     raise ValueError(f"the corners of the {side} eye are in one place. Correct its points.")
-                image.eyes.append(parts.EyeParts(outline=outline, facts={"side": side}).label())
+                image.eyes.append(parts.EyeParts(outline=outline, attributes={"side": side}).label())
             image.ignore = _around(np.vstack([points, *(eye.box.reshape(2, 2) for eye in image.eyes)]), image.path)
         images.append(image)
     return images

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from meleye.core import landmarks
 from meleye.core.labels import LabelledImage
-from meleye.datasets.formats import class_lists, splits, text
-from meleye.datasets.formats.classes import KNOWN_CLASSES, Classes
-from meleye.datasets.formats.pictures import Pictures, is_picture
-from meleye.datasets.formats.shapes import Shape, as_keypoints, assemble
+from meleye.datasets.formats.common import class_lists, splits, text
+from meleye.datasets.formats.common.classes import KNOWN_CLASSES, Classes
+from meleye.datasets.formats.common.pictures import Pictures, is_picture
+from meleye.datasets.formats.common.shapes import Shape, as_keypoints, assemble
 
 _PATH_THEN_BOX = re.compile(r"\.[a-zA-Z]{3,4}\"?[ \t]+-?[\d.]+,[^\s,]+,")
 
@@ -20,10 +20,10 @@ def recognises(path: Path) -> bool:
 
 def read(*files: Path, classes: Classes = KNOWN_CLASSES) -> list[LabelledImage]:
     pictures = Pictures()
-    return [image for path in files for image in assemble(_drawings(path, pictures, classes), classes)]
+    return [image for path in files for image in assemble(_annotated_images(path, pictures, classes), classes)]
 
 
-def _drawings(path: Path, pictures: Pictures, classes: Classes) -> Iterator[tuple[LabelledImage, list[Shape]]]:
+def _annotated_images(path: Path, pictures: Pictures, classes: Classes) -> Iterator[tuple[LabelledImage, list[Shape]]]:
     here = path.absolute().parent
     # keras-yolo3 keeps its classes in model_data/, and starts its paths from the folder above that.
     homes = [home for home in (here, here / "model_data") if home.is_dir()]

@@ -9,10 +9,11 @@ import msgspec
 import numpy as np
 
 from meleye.core.labels import LabelledImage
-from meleye.datasets.formats import parts, text
-from meleye.datasets.formats.classes import KNOWN_CLASSES, Classes, facts_in
-from meleye.datasets.formats.pictures import Pictures, check_size
-from meleye.datasets.formats.shapes import Shape, assemble
+from meleye.datasets.formats.common import parts, text
+from meleye.datasets.formats.common.attributes import read_attributes
+from meleye.datasets.formats.common.classes import KNOWN_CLASSES, Classes
+from meleye.datasets.formats.common.pictures import Pictures, check_size
+from meleye.datasets.formats.common.shapes import Shape, assemble
 
 # A painted mask's points are its bounds. X-AnyLabeling calls a turned box `rotation`.
 _BOXES = ("rectangle", "oriented_rectangle", "rotation", "mask")
@@ -40,10 +41,10 @@ def recognises(path: Path) -> bool:
 
 def read(*files: Path, classes: Classes = KNOWN_CLASSES) -> list[LabelledImage]:
     pictures = Pictures()
-    return assemble((_drawing(path, pictures) for path in files), classes)
+    return assemble((_annotated_image(path, pictures) for path in files), classes)
 
 
-def _drawing(path: Path, pictures: Pictures) -> tuple[LabelledImage, list[Shape]]:
+def _annotated_image(path: Path, pictures: Pictures) -> tuple[LabelledImage, list[Shape]]:
     data = text.parse_json(path, _File)
     with text.at(path):
         picture = pictures.labelled_by(path, data.image_path)
@@ -59,9 +60,9 @@ def _drawing(path: Path, pictures: Pictures) -> tuple[LabelledImage, list[Shape]
 def _shape(entry: _Shape, place: tuple[Path, str]) -> Shape:
     flags = entry.flags or {}
     sides = [side for side in ("left", "right") if flags.get(side)]
-    facts = facts_in(flags | ({"side": sides[0]} if len(sides) == 1 else {}))
+    attributes = read_attributes(flags | ({"side": sides[0]} if len(sides) == 1 else {}))
     group = None if entry.group_id in (None, "") else str(entry.group_id)
-    shape = Shape(entry.label, "points", np.array(entry.points), place, facts=facts, group=group)
+    shape = Shape(entry.label, "points", np.array(entry.points), place, attributes=attributes, group=group)
     if entry.shape_type in (*_BOXES, "circle") and len(entry.points) < 2:
         raise ValueError(f"the {entry.shape_type} has one point. Draw it again.")
     if entry.shape_type in _BOXES:

@@ -13,9 +13,10 @@ from PIL import ImageOps
 
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
-from meleye.datasets.formats import class_lists, names, regions, splits, text
-from meleye.datasets.formats.classes import KNOWN_CLASSES, Classes, Meaning, ask_about, meaning
-from meleye.datasets.formats.pictures import Pictures, has_picture, is_label_folder, is_picture, twin_folder
+from meleye.datasets.formats import names
+from meleye.datasets.formats.common import class_lists, regions, splits, text
+from meleye.datasets.formats.common.classes import KNOWN_CLASSES, Classes, Meaning, ask_about, meaning
+from meleye.datasets.formats.common.pictures import Pictures, has_picture, is_label_folder, is_picture, paired_folder
 from meleye.io.images import image_size
 from meleye.io.picture_files import MAX_PIXELS, decoding, open_image, page_pixels
 
@@ -63,8 +64,8 @@ def read(*files: Path, classes: Classes = KNOWN_CLASSES) -> list[LabelledImage]:
 def _picture_folder(mask: Path) -> Path | None:
     """For `masks/a/x.png`: `images/a`, or else `a` if that has a picture `x`."""
     folder = Path(os.path.abspath(mask.parent))
-    if twin := twin_folder(folder):
-        return twin
+    if paired := paired_folder(folder):
+        return paired
     home = next(filter(is_label_folder, [folder, *folder.parents][:4]), None)
     if home is None or mask.suffix.lower() in (".jpg", ".jpeg"):
         return None
@@ -93,8 +94,8 @@ def _read_folder(masks: Sequence[Path], pictures: Pictures, classes: Classes) ->
         subject, side = names.subject_and_side(picture)
         image = LabelledImage(picture, subject=subject)
         for eye, (row, column) in eyes:
-            eye.facts = {"side": side if len(eyes) == 1 else None, "open": True if eye.pupil else None}
-            eye.facts |= meanings[mask.pixels[row, column]].facts
+            eye.attributes = {"side": side if len(eyes) == 1 else None, "open": True if eye.pupil else None}
+            eye.attributes |= meanings[mask.pixels[row, column]].attributes
             image.eyes.append(eye.label())
         if not eyes:  # the eye may be shut, so the picture is no example of background
             image.ignore = np.array([[0, 0, *size]], float)
@@ -158,7 +159,8 @@ def _read_mask(path: Path) -> _Mask:
 
 def _denoised(stored: np.ndarray, levels: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Of (n, channels) levels, the few that the mask was drawn in, and (height, width) each pixel's among those."""
-    kept, costs, left = [], [], counts.copy()
+    kept: list[np.ndarray] = []
+    costs, left = [], counts.copy()
     for _ in range(_MOST_CANDIDATES):
         level = levels[left.argmax()]
         is_near = cv2.inRange(stored, tuple((level - _NOISE).tolist()), tuple((level + _NOISE).tolist()))

@@ -7,8 +7,8 @@ import numpy as np
 
 from meleye.core import landmarks
 from meleye.core.labels import EyeLabel, LabelledImage
-from meleye.datasets.formats import parts, text
-from meleye.datasets.formats.pictures import Pictures, is_picture
+from meleye.datasets.formats.common import parts, text
+from meleye.datasets.formats.common.pictures import Pictures, is_picture
 from meleye.io.images import image_size
 
 _NAME = re.compile(r"s(?P<subject>\d+)_\d+_\d_(?P<glasses>[01])_(?P<open>[01])_\d_\d_\d+", re.IGNORECASE)

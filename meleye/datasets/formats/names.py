@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from meleye.core.labels import LabelledImage
-from meleye.datasets.formats.pictures import is_picture
+from meleye.datasets.formats.common.pictures import is_picture
 from meleye.io.images import image_size
 
 # Each matches the end of a path without its suffix.

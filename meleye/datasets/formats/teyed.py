@@ -9,8 +9,8 @@ import numpy as np
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
 from meleye.core.measurements import Ellipse
-from meleye.datasets.formats import parts, text
-from meleye.datasets.formats.pictures import Pictures
+from meleye.datasets.formats.common import parts, text
+from meleye.datasets.formats.common.pictures import Pictures
 from meleye.io.video import VideoFile
 
 _TABLES = ("pupil_eli.txt", "iris_eli.txt", "eye_movements.txt")
@@ -49,8 +49,8 @@ def _read_video(name: Path, pictures: Pictures) -> Iterator[LabelledImage]:
     for frame in sorted({*pupils, *irises, *blinks}):
         # A blink's first and last frames still show the pupil, and say nothing certain of the lids.
         is_open = frame in pupils if (frame in pupils) != (frame in blinks) else None
-        box, facts = parts.rough_box(np.array([x, y]), widths * diameter), {"open": is_open, "rough_box": True}
-        eye = parts.EyeParts(box, pupil=pupils.get(frame), iris=irises.get(frame), facts=facts).label()
+        box, attributes = parts.rough_box(np.array([x, y]), widths * diameter), {"open": is_open, "rough_box": True}
+        eye = parts.EyeParts(box, pupil=pupils.get(frame), iris=irises.get(frame), attributes=attributes).label()
         yield LabelledImage(video, [eye], subject=video.stem, frame=frame)
 
 

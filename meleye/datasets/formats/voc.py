@@ -9,10 +9,11 @@ import numpy as np
 
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
-from meleye.datasets.formats import text
-from meleye.datasets.formats.classes import KNOWN_CLASSES, Classes, facts_in
-from meleye.datasets.formats.pictures import Pictures, check_size
-from meleye.datasets.formats.shapes import Shape, assemble, turned_box
+from meleye.datasets.formats.common import text
+from meleye.datasets.formats.common.attributes import read_attributes
+from meleye.datasets.formats.common.classes import KNOWN_CLASSES, Classes
+from meleye.datasets.formats.common.pictures import Pictures, check_size
+from meleye.datasets.formats.common.shapes import Shape, assemble, turned_box
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
@@ -26,7 +27,7 @@ class _File(NamedTuple):
     path: Path
     picture: Path
     objects: list[_Object]
-    is_by_the_book: bool
+    names_pascal: bool
 
 
 def recognises(path: Path) -> bool:
@@ -47,12 +48,12 @@ def _stated_origin(files: Sequence[_File]) -> int:
     """Files that name PASCAL VOC as their source count from 1, and a corner at 0 shows that a set does not."""
     boxed = [file for file in files if file.objects]
     at_zero = next((file for file in boxed if any((one.shape.points < 1).any() for one in file.objects)), None)
-    by_the_book = [file for file in boxed if file.is_by_the_book]
-    if at_zero and not by_the_book:
+    pascal = [file for file in boxed if file.names_pascal]
+    if at_zero and not pascal:
         return 0
-    if not at_zero and len(by_the_book) == len(boxed):
+    if not at_zero and len(pascal) == len(boxed):
         return 1
-    path = (at_zero or next(file for file in boxed if not file.is_by_the_book)).path
+    path = (at_zero or next(file for file in boxed if not file.names_pascal)).path
     seen = "has a corner at 0, yet its set names PASCAL VOC, which counts from 1"
     raise InputError(
         f"{path} {seen if at_zero else 'does not say whether its boxes count pixels from 0 or from 1'}. "
@@ -82,9 +83,9 @@ def _object(node: text.Node, path: Path, classes: Classes) -> _Object:
     if _value(node, "difficult") == "1" and classes.meaning(name).role in ("eye", "face"):
         name = "ignore"
     corners = text.numbers(_value(node, f"bndbox/{corner}") for corner in _CORNERS).reshape(2, 2)
-    attributes = {_value(one, "name"): _value(one, "value") for one in node.below("attributes/attribute")}  # CVAT's
-    (degrees,) = text.numbers([attributes.get("rotation") or "0"])
-    return _Object(Shape(name, "box", corners, (path, node.line), facts=facts_in(attributes)), degrees)
+    stored = {_value(one, "name"): _value(one, "value") for one in node.below("attributes/attribute")}  # CVAT's
+    (degrees,) = text.numbers([stored.get("rotation") or "0"])
+    return _Object(Shape(name, "box", corners, (path, node.line), attributes=read_attributes(stored)), degrees)
 
 
 def _value(node: text.Node, path: str) -> str:

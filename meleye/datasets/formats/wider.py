@@ -6,8 +6,8 @@ import numpy as np
 
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
-from meleye.datasets.formats import counted, splits, text
-from meleye.datasets.formats.pictures import Pictures
+from meleye.datasets.formats.common import splits, text
+from meleye.datasets.formats.common.pictures import Pictures
 
 _LAYOUT = "x y w h blur expression illumination invalid occlusion pose"
 _WIDTHS = (4, 10)  # files in this format from elsewhere often stop after the box
@@ -17,19 +17,22 @@ _SPLITS = ("train", "val")
 
 def recognises(path: Path) -> bool:
     """Whether `path` is a WIDER label file, or a folder of the official download."""
-    return bool(_label_files(path)) if path.is_dir() else counted.first_row_width(path) in _WIDTHS
+    return bool(_label_files(path)) if path.is_dir() else text.counted_width(path) in _WIDTHS
 
 
-def read(path: Path, pictures: Path | None = None) -> list[LabelledImage]:
-    """The pictures of one split. Faces flagged invalid become regions to ignore; boxes without area are dropped.
+def read(*paths: Path, pictures: Path | None = None) -> list[LabelledImage]:
+    """Faces flagged invalid become regions to ignore; boxes without area are dropped.
 
     Args:
-        path: a label file, `WIDER_train`, `WIDER_val`, or the folder above them if it holds only one.
+        paths: each a label file, `WIDER_train`, `WIDER_val`, or the folder above them if it holds only one.
         pictures: the folder that the names start from, if it is not in the official place or beside the labels.
     """
-    path = _label_file(path)
+    return [image for path in paths for image in _read_file(_label_file(path), pictures)]
+
+
+def _read_file(path: Path, pictures: Path | None) -> list[LabelledImage]:
     folders = [pictures] if pictures else _picture_folders(path)
-    images, entries = [], list(counted.entries(path, _LAYOUT, _WIDTHS))
+    images, entries = [], list(text.counted_entries(path, _LAYOUT, _WIDTHS))
     find, split = Pictures().finder((entry.name for entry in entries), folders), splits.named(path.stem)
     for line, name, rows in entries:
         rows = rows[(rows[:, 2:4] > 0).all(1)]

@@ -15,10 +15,16 @@ import yaml
 
 from meleye.core import boxes, landmarks
 from meleye.core.labels import LabelledImage
-from meleye.datasets.formats import class_lists, records, splits, text
-from meleye.datasets.formats.classes import KNOWN_CLASSES, Classes, are_eye_points, class_name, meaning
-from meleye.datasets.formats.pictures import Pictures, has_picture, is_picture
-from meleye.datasets.formats.shapes import Shape, as_keypoints, assemble, box_or_polygon
+from meleye.datasets.formats.common import class_lists, splits, text
+from meleye.datasets.formats.common.attributes import (
+    PictureAttributes,
+    eye_attributes,
+    keypoints_of,
+    picture_attributes,
+)
+from meleye.datasets.formats.common.classes import KNOWN_CLASSES, Classes, are_eye_points, class_name, meaning
+from meleye.datasets.formats.common.pictures import Pictures, has_picture, is_picture
+from meleye.datasets.formats.common.shapes import Shape, as_keypoints, assemble, box_or_polygon
 from meleye.io.images import find_images, image_size
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")  # Ultralytics passes other pictures over
@@ -27,7 +33,7 @@ _ROW = re.compile(r"\d+(\.0*)?([ \t]+-?\d?(\.\d|e-)\S*|[ \t]+[01]\b){4}")
 _FURTHEST = 8  # picture sizes that a box or point may reach; beyond it the numbers are pixels
 
 
-class _Extras(records.PictureFacts):
+class _Extras(PictureAttributes):
     ignore: tuple[tuple[text.Coordinate, text.Coordinate, text.Coordinate, text.Coordinate], ...] = ()
     # By line number: a row as it was written, cut to the picture, and as it was before.
     uncut: dict[int, tuple[str, str]] | None = None
@@ -224,7 +230,7 @@ def _polygon(row: _Row, size: np.ndarray) -> Shape:
 def _box(row: _Row, size: np.ndarray, classes: Classes) -> Shape:
     shape = Shape(row.name, "box", boxes.around(row.values[:2], row.values[2:4]).reshape(2, 2) * size, row.place)
     if row.is_own and row.name not in classes:
-        shape.facts = dict(meaning(row.name).facts)  # they were attributes, so their side is not in doubt
+        shape.attributes = dict(meaning(row.name).attributes)  # they were attributes, so their side is not in doubt
     points, indices = row.values[4:], classes.point_indices(row.point_names) if row.point_names else None
     has_eye_points = are_eye_points(indices) if indices else len(points) / landmarks.COUNT in (2, 3)
     if len(points) and classes.meaning(row.name, has_eye_points).role == "eye":
@@ -237,7 +243,7 @@ def write(images: Sequence[LabelledImage], folder: Path) -> None:
 
     Ultralytics drops a picture with a number outside 0 to 1. So rows are cut to the picture, and kept whole apart.
     """
-    names = sorted({class_name("eye", records.eye_facts(eye)) for image in images for eye in image.eyes})
+    names = sorted({class_name("eye", eye_attributes(eye)) for image in images for eye in image.eyes})
     has_points = any(not np.isnan(eye.landmarks).all() for image in images for eye in image.eyes)
     names += ["face"] * any(len(image.faces) for image in images)
     extras: dict[str, dict] = {}
@@ -247,9 +253,9 @@ def write(images: Sequence[LabelledImage], folder: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("".join(f"{cut}\n" for cut, _ in rows))
         uncut = {line: row for line, row in enumerate(rows, 1) if row[0] != row[1]}
-        facts = records.picture_facts(image) | {"ignore": image.ignore.tolist(), "uncut": uncut}
-        if facts := {key: value for key, value in facts.items() if value}:
-            extras[name.as_posix()] = facts
+        attributes = picture_attributes(image) | {"ignore": image.ignore.tolist(), "uncut": uncut}
+        if attributes := {key: value for key, value in attributes.items() if value}:
+            extras[name.as_posix()] = attributes
     parts = {split: f"images/{split}" for split in ("train", "val", "test") if (folder / "images" / split).is_dir()}
     if "train" not in parts or not all(image.split for image in images):
         parts = {"train": "images"}
@@ -264,7 +270,7 @@ def write(images: Sequence[LabelledImage], folder: Path) -> None:
 def _rows_of(image: LabelledImage, names: list[str], has_points: bool) -> Iterator[tuple[str, str]]:
     """Each object's row cut to the picture, and whole."""
     size = np.array(image_size(image.path))
-    found = [(class_name("eye", records.eye_facts(eye)), eye.box, records.keypoints(eye)) for eye in image.eyes]
+    found = [(class_name("eye", eye_attributes(eye)), eye.box, keypoints_of(eye)) for eye in image.eyes]
     found += [("face", box, np.zeros((landmarks.COUNT, 3))) for box in image.faces]
     for name, box, points in found:
         box, points = box / np.tile(size, 2), points[: landmarks.COUNT * has_points] / [*size, 1]

@@ -8,7 +8,7 @@ from PIL import Image
 from meleye.core import landmarks
 from meleye.core.errors import InputError
 from meleye.datasets import load
-from meleye.datasets.formats.classes import meaning
+from meleye.datasets.formats.common.classes import meaning
 
 POINTS = np.array([(30.0 + point, 40.0 + point % 5) for point in range(29)])
 

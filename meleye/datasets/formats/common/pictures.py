@@ -8,8 +8,8 @@ from functools import cache, partial
 from itertools import takewhile
 from pathlib import Path
 
-from meleye.datasets.formats import splits
-from meleye.datasets.formats.text import quoted
+from meleye.datasets.formats.common import splits
+from meleye.datasets.formats.common.text import quoted
 from meleye.io.files import files_under
 from meleye.io.images import IMAGE_SUFFIXES, image_size
 
@@ -36,7 +36,7 @@ class Pictures:
         if whole.name.lower().startswith(_LABEL_FOLDERS):
             homes.append(whole.parent)
         below = [found for home in homes for name in _PICTURE_FOLDERS if (found := self.child(home, name))]
-        return [folder, *filter(None, [twin_folder(whole)]), *below, *homes[1:]]
+        return [folder, *filter(None, [paired_folder(whole)]), *below, *homes[1:]]
 
     def finder(self, names: Iterable[str], folders: Sequence[Path]) -> Callable[[str], Path]:
         """A function from any of one file's `names` to its picture.
@@ -107,7 +107,7 @@ class Pictures:
         return [path for home in homes if is_unique and (path := self._tree(home).get(name))]
 
 
-def twin_folder(folder: Path) -> Path | None:
+def paired_folder(folder: Path) -> Path | None:
     """The pictures' folder that mirrors a folder of labels: `images/a` for `masks/a`, `images_val` for `masks_val`."""
     for home in [folder, *folder.parents][:4]:
         name = home.name.lower()
@@ -116,13 +116,13 @@ def twin_folder(folder: Path) -> Path | None:
         if not (word := _LABEL_WORD.search(name)):
             continue
         before, after = name[: word.start()], name[word.end() :]
-        twins, rest = [before + twin + after for twin in _PICTURE_FOLDERS], (before + after).strip("_- ")
+        pairs, rest = [before + paired + after for paired in _PICTURE_FOLDERS], (before + after).strip("_- ")
         if splits.named(rest):
-            twins.append(rest)
+            pairs.append(rest)
         if not after or splits.named(rest):
-            twins += _PICTURE_FOLDERS
+            pairs += _PICTURE_FOLDERS
         beside = _listing(home.parent)
-        if found := next((beside[twin] for twin in twins if twin in beside), None):
+        if found := next((beside[paired] for paired in pairs if paired in beside), None):
             return found / folder.relative_to(home)
     return None
 

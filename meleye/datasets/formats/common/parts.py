@@ -32,17 +32,17 @@ class EyeParts:
     iris: Ellipse | None = None
     # (29, 3) x, y and COCO's visibility, for points that are labelled by name or number
     keypoints: np.ndarray = field(default_factory=lambda: np.zeros((landmarks.COUNT, 3)))
-    facts: dict[str, Any] = field(default_factory=dict)  # side, glasses, open, rough_box
+    attributes: dict[str, Any] = field(default_factory=dict)  # side, glasses, open, rough_box
 
     def label(self) -> EyeLabel:
         """What is missing stays unlabelled, except the box. That is rough unless the lids give it."""
-        facts = dict(self.facts)
+        attributes = dict(self.attributes)
         given = np.where(self.keypoints[:, 2:] > 0, self.keypoints[:, :2], np.nan)
         numbering = _numbering(given)
         if numbering == "right":
-            facts.setdefault("side", "right")
+            attributes.setdefault("side", "right")
         # A stated side comes before the numbering, since people correct the side and leave the points alone.
-        numbering = numbering or facts.get("side")
+        numbering = numbering or attributes.get("side")
         given, visibility = (landmarks.renumber(rows, numbering) for rows in (given, self.keypoints[:, 2]))
         points = self._complete(given)
         hidden = np.where(visibility, visibility == 1, behind_lids(points))
@@ -50,9 +50,9 @@ class EyeParts:
         box = self.box
         if box is None:
             box = landmarks.eye_box(points) if has_lids else _box_from(points)
-            facts["rough_box"] = facts.get("rough_box", False) or not has_lids
-        points, hidden = (landmarks.renumber(rows, facts.get("side")) for rows in (points, hidden))
-        return EyeLabel(box, points, hidden=hidden, **facts)
+            attributes["rough_box"] = attributes.get("rough_box", False) or not has_lids
+        points, hidden = (landmarks.renumber(rows, attributes.get("side")) for rows in (points, hidden))
+        return EyeLabel(box, points, hidden=hidden, **attributes)
 
     def _complete(self, given: np.ndarray) -> np.ndarray:
         """(29, 2) in image order: the points given, and those that the outline and the rims add."""

@@ -7,8 +7,8 @@ import msgspec
 import yaml
 
 from meleye.core.errors import InputError
-from meleye.datasets.formats import splits, text
-from meleye.datasets.formats.classes import Classes, meaning
+from meleye.datasets.formats.common import splits, text
+from meleye.datasets.formats.common.classes import Classes, meaning
 
 _MAX_BYTES = 10**6
 _LIST_NAME = re.compile(r".*(classes\.txt|\.names|darknet\.labels)")

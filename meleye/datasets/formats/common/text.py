@@ -1,4 +1,4 @@
-"""Label files as rows, tables, JSON and XML, with errors that name the file and the place."""
+"""Label files as rows, tables, counted lists, JSON and XML, with errors that name the file and the place."""
 
 import csv
 import json
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, NamedTuple, TypeVar
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
@@ -20,6 +20,8 @@ MAX_BYTES = 10**9
 MAX_COORDINATE = 10**6
 Coordinate = Annotated[float, msgspec.Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 ABSENT = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-"})  # how tables spell an empty cell
+_COUNT = re.compile(r"[0-9]{1,9}")
+_NUMBERS = re.compile(r"[-+.,0-9e]+(\s+[-+.,0-9e]+)+", re.IGNORECASE)
 _Record = TypeVar("_Record")
 
 
@@ -121,6 +123,51 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 def _column_name(text: str) -> str:
     return re.sub(r"[\W_]", "", text.lower())
+
+
+class Entry(NamedTuple):
+    """One picture's part of a counted list."""
+
+    line: int
+    name: str
+    rows: np.ndarray  # (count, columns)
+
+
+def counted_entries(path: Path, layout: str, widths: tuple[int, ...]) -> Iterator[Entry]:
+    """The layout of WIDER FACE and FDDB: a picture's name, a count, then that many rows of numbers.
+
+    A row has one of `widths` numbers, and is filled with 0 to the longest.
+    """
+    lines = rows(path)
+    count = None
+    for start, name in lines:
+        if count == 0 and set(name.split()) == {"0"}:  # WIDER follows a count of 0 with a row of zeros
+            continue
+        with at(path, start):
+            if _NUMBERS.fullmatch(name):
+                raise ValueError("this row is more than the count above it allows. Correct the count.")
+        number, line = next(lines, (start + 1, ""))
+        with at(path, number):
+            if not _COUNT.fullmatch(line):
+                raise ValueError(f"{quoted(line)} is no count. Give the number of faces in {quoted(name)}.")
+        table = []
+        for _ in range(count := int(line)):
+            number, line = next(lines, (number + 1, ""))
+            with at(path, number):
+                if len(words := line.split()) not in widths:
+                    raise ValueError(f"{quoted(line)} is not `{layout}`. Correct it, or the count above it.")
+                table.append(numbers(words + ["0"] * (max(widths) - len(words))))
+        yield Entry(start, name, np.reshape(table, (-1, max(widths))))
+
+
+def counted_width(path: Path) -> int:
+    """How many numbers the first row holds, or 0 if the file does not start like a counted list."""
+    if path.suffix.lower() != ".txt" or not path.is_file():
+        return 0
+    lines = [line.strip() for line in head(path).splitlines() if line.strip() and not line.startswith("#")]
+    if len(lines) < 3 or _NUMBERS.fullmatch(lines[0]) or not _COUNT.fullmatch(lines[1]):
+        return 0
+    return next((len(line.split()) for line in lines[2:] if _NUMBERS.fullmatch(line)), 0)
 
 
 def parse_json(path: Path, layout: type[_Record]) -> _Record:

@@ -13,9 +13,9 @@ from meleye.core import boxes, landmarks
 from meleye.core.errors import InputError
 from meleye.core.labels import EyeLabel, LabelledImage
 from meleye.core.measurements import Ellipse
-from meleye.datasets.formats import parts
-from meleye.datasets.formats.classes import Classes, Meaning, as_argument, ask_about, class_name
-from meleye.datasets.formats.text import at, quoted
+from meleye.datasets.formats.common import parts
+from meleye.datasets.formats.common.classes import Classes, Meaning, as_argument, ask_about, class_name
+from meleye.datasets.formats.common.text import at, quoted
 from meleye.geometry import fitting
 
 MAX_EYE_SHAPES = 2000  # in one picture
@@ -34,7 +34,7 @@ class Shape:
     place: tuple[Path, int | str | None]  # for errors
     ellipse: Ellipse | None = None
     keypoints: np.ndarray | None = None  # (29, 3) x, y and COCO's visibility
-    facts: dict[str, Any] = field(default_factory=dict)
+    attributes: dict[str, Any] = field(default_factory=dict)
     group: str | int | None = None
     meaning: Meaning = field(init=False)  # which `assemble` looks up
 
@@ -86,17 +86,17 @@ def as_keypoints(values: np.ndarray, indices: Sequence[int | None] | None = None
     return keypoints
 
 
-def assemble(drawings: Iterable[tuple[LabelledImage, list[Shape]]], classes: Classes) -> list[LabelledImage]:
+def assemble(annotated: Iterable[tuple[LabelledImage, list[Shape]]], classes: Classes) -> list[LabelledImage]:
     """Fill each picture's record from its shapes."""
-    drawings = list(drawings)
-    _look_up([shape for _, shapes in drawings for shape in shapes], classes)
-    for image, shapes in drawings:
+    annotated = list(annotated)
+    _look_up([shape for _, shapes in annotated for shape in shapes], classes)
+    for image, shapes in annotated:
         by_role = {role: [one for one in shapes if one.meaning.role == role] for role in (*_ROLES, "face", "ignore")}
         image.faces = np.reshape([shape.bounds for shape in by_role["face"]], (-1, 4))
         image.ignore = np.vstack([image.ignore, *(shape.bounds for shape in by_role["ignore"])])
         image.eyes = _eyes([shape for role in _ROLES for shape in by_role[role]])
-    _check_sides(drawings, classes)
-    return [image for image, _ in drawings]
+    _check_sides(annotated, classes)
+    return [image for image, _ in annotated]
 
 
 def _look_up(shapes: list[Shape], classes: Classes) -> None:
@@ -123,17 +123,17 @@ class _Eye:
     def __init__(self, first: Shape, centre: list[float], width: float) -> None:
         self.first, self.centre, self.width = first, centre, width
         self.slots: dict[str | int, Shape] = {}
-        self.facts: dict[str, Any] = {}
+        self.attributes: dict[str, Any] = {}
 
     def takes(self, shape: Shape, slots: set[str | int], side: str | None, centre: list[float]) -> bool:
-        if not slots.isdisjoint(self.slots) or side not in (None, self.facts.get("side", side)):
+        if not slots.isdisjoint(self.slots) or side not in (None, self.attributes.get("side", side)):
             return False
         if shape.group is not None and self.first.group is not None:
             return shape.group == self.first.group
         return math.dist(centre, self.centre) <= 0.6 * self.width or not self.width
 
     def label(self) -> EyeLabel:
-        eye, slots = parts.EyeParts(facts=self.facts), self.slots
+        eye, slots = parts.EyeParts(attributes=self.attributes), self.slots
         if "box" in slots:
             eye.box = slots["box"].bounds
         if "keypoints" in slots:
@@ -158,28 +158,28 @@ def _eyes(shapes: list[Shape]) -> list[EyeLabel]:
             raise ValueError(f"one picture has more than {MAX_EYE_SHAPES:,} shapes of eyes. Cut it into pieces.")
     eyes: list[_Eye] = []
     for shape in shapes:
-        role, facts, _ = shape.meaning
-        facts, bounds = facts | shape.facts, shape.bounds
+        role, attributes, _ = shape.meaning
+        attributes, bounds = attributes | shape.attributes, shape.bounds
         with at(*shape.place):
             slots, centre = _slots(shape), boxes.centres(bounds).tolist()
-        takers = [eye for eye in eyes if eye.takes(shape, slots, facts.get("side"), centre)]
-        if not takers:
+        candidates = [eye for eye in eyes if eye.takes(shape, slots, attributes.get("side"), centre)]
+        if not candidates:
             eyes.append(_Eye(shape, centre, boxes.sizes(bounds).max() * _ROLES[role or "eye"]))
-        grouped = [eye for eye in takers if shape.group is not None and eye.first.group == shape.group]
-        eye = min(grouped or takers or eyes[-1:], key=lambda eye: math.dist(centre, eye.centre))
+        grouped = [eye for eye in candidates if shape.group is not None and eye.first.group == shape.group]
+        eye = min(grouped or candidates or eyes[-1:], key=lambda eye: math.dist(centre, eye.centre))
         eye.slots |= dict.fromkeys(slots, shape)
-        eye.facts = facts | eye.facts
+        eye.attributes = attributes | eye.attributes
     labels = []
     for eye in eyes:
         with at(*eye.first.place):
             labels.append(eye.label())
-    _complete_pair(labels, [eye.facts for eye in eyes])
+    _complete_pair(labels, [eye.attributes for eye in eyes])
     return labels
 
 
 def _complete_pair(eyes: list[EyeLabel], stated: list[dict[str, Any]]) -> None:
     """An eye of unknown side is numbered as a left eye too, unless its partner shows that numbers follow the side."""
-    if not any("side" in facts for facts in stated) and {eye.side for eye in eyes} == {"right", None}:
+    if not any("side" in attributes for attributes in stated) and {eye.side for eye in eyes} == {"right", None}:
         for eye in eyes:
             if landmarks.eye_width(eye.landmarks) > 0:
                 eye.side = eye.side or "left"
@@ -219,23 +219,25 @@ def _rim(shape: Shape, pupil: Ellipse | None) -> Ellipse | None:
     return shape.ellipse or fit(shape.points, pupil)
 
 
-def _check_sides(drawings: Sequence[tuple[LabelledImage, list[Shape]]], classes: Classes) -> None:
+def _check_sides(annotated: Sequence[tuple[LabelledImage, list[Shape]]], classes: Classes) -> None:
     """No format says whose left it means. In an upright picture the person's left eye is on the right."""
-    pairs = [(image, shapes) for image, shapes in drawings if _is_pair(image.eyes)]
+    pairs = [(image, shapes) for image, shapes in annotated if _is_pair(image.eyes)]
     swapped = [(image, shapes) for image, shapes in pairs if _is_swapped(*image.eyes)]
     if len(swapped) <= max(2, len(pairs) / 2):  # a few pictures may be mirrored
         return
     seen = f"in {len(swapped)} of {len(pairs)} pictures, such as {swapped[0][0].path}, the left eye is on the left"
-    sided = [shape for _, shapes in swapped for shape in shapes if "side" in shape.meaning.facts | shape.facts]
+    sided = [
+        shape for _, shapes in swapped for shape in shapes if "side" in shape.meaning.attributes | shape.attributes
+    ]
     # Only a class's name is in doubt: a `side` attribute, and whatever `classes` says, is in meleye's own terms.
-    if named := [shape for shape in sided if "side" not in shape.facts and shape.name not in classes]:
+    if named := [shape for shape in sided if "side" not in shape.attributes and shape.name not in classes]:
         turned = {shape.name: _other_side(shape.meaning) for shape in named}
         with at(named[0].place[0]):
             raise ValueError(
                 f"{seen}, as a viewer sees it. meleye takes the person's own side: swap them with "
                 f"{as_argument(turned)}. If the pictures are mirrored or upside down, give each class its own side."
             )
-    if any("side" in shape.facts for shape in sided):
+    if any("side" in shape.attributes for shape in sided):
         _log.warning("%s: %s. `side` is the person's own: check it.", sided[0].place[0], seen)
 
 
@@ -249,6 +251,6 @@ def _is_swapped(one: EyeLabel, other: EyeLabel) -> bool:
 
 
 def _other_side(meaning: Meaning) -> str:
-    role, facts, point = meaning
-    facts = facts | {"side": "left" if facts["side"] == "right" else "right"}
-    return class_name(str(role) if point is None else landmarks.NAMES[point], facts)
+    role, attributes, point = meaning
+    attributes = attributes | {"side": "left" if attributes["side"] == "right" else "right"}
+    return class_name(str(role) if point is None else landmarks.NAMES[point], attributes)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
 from meleye.core.labels import LabelledImage
-from meleye.datasets.formats import text
+from meleye.datasets.formats.common import text
 from meleye.io.files import relative_paths
 
 _SPELLINGS = {"train": "train", "training": "train", "test": "test", "testing": "test"}

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from meleye.datasets.formats.parts import EyeParts
+from meleye.datasets.formats.common.parts import EyeParts
 from meleye.geometry import fitting
 
 SCLERA, IRIS, PUPIL = 1, 2, 3

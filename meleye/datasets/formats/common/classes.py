@@ -1,4 +1,4 @@
-"""What the names of classes, points and attributes mean: in the spellings that people use, or as `classes=` says."""
+"""What the names of classes and points mean: in the spellings that people use, or as `classes=` says."""
 
 import re
 import shlex
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from meleye.core import landmarks
 from meleye.core.errors import InputError
-from meleye.datasets.formats.text import quoted
+from meleye.datasets.formats.common.text import quoted
 
 # From a class's name or number, or a mask's value or colour, to a name that meleye knows.
 ClassMap = Mapping[Any, str | None]
@@ -48,8 +48,6 @@ _STATE_NAMES = {("glasses", True): "glasses", ("glasses", False): "no_glasses", 
 _STATE_NAMES |= {("open", True): "open", ("open", False): "shut"}
 _POINTS = {frozenset(name.split("_")): index for index, name in enumerate(landmarks.NAMES)}
 _POINTS[frozenset({"pupil"})] = landmarks.PUPIL_CENTRE
-_UNKNOWN = ("", "unknown", "none", "null", "__undefined__")
-_ANSWERS = dict.fromkeys(("true", "yes", "1", "1.0"), True) | dict.fromkeys(("false", "no", "0", "0.0"), False)
 _CHOICES = "eye, left_eye, right_eye, iris, pupil, upper_lid, lower_lid, face, ignore, or other to pass it over"
 
 
@@ -58,7 +56,7 @@ class Meaning(NamedTuple):
 
     # eye, sclera, iris, pupil, upper, lower, point, face or ignore; other for what is known to be none of these
     role: str | None  # None for a name that is not known
-    facts: dict[str, Any]  # fields of `EyeLabel`
+    attributes: dict[str, Any]  # fields of `EyeLabel`
     point: int | None = None
 
 
@@ -114,18 +112,18 @@ def as_argument(classes: Mapping[str, str]) -> str:
 def meaning(name: str) -> Meaning:
     """`left_eye`, `RightEyeNoGlasses`, `Pupil`, `upper lid`, `NoMask` … One unknown word makes the name unknown."""
     words = _words(name)
-    facts: dict[str, Any] = {}
+    attributes: dict[str, Any] = {}
     if len(sides := words & {"left", "right"}) == 1:
-        facts["side"] = sides.pop()
+        attributes["side"] = sides.pop()
     if "glasses" in words:
-        facts["glasses"] = "no" not in words
+        attributes["glasses"] = "no" not in words
     if words & {"open", "shut"}:
-        facts["open"] = "open" in words
+        attributes["open"] = "open" in words
     if "rough" in words:
-        facts["rough_box"] = True
+        attributes["rough_box"] = True
     part = words - _STATES - {"eye", "mask"}
     if (point := _POINTS.get(frozenset(part))) is not None and part != {"pupil"}:
-        return Meaning("point", facts, point)
+        return Meaning("point", attributes, point)
     if part & {"other", "corner", "centre"} or words in ({"glasses"}, {"no", "glasses"}, {"no", "eye"}, {"no", "face"}):
         return Meaning("other", {})
     if "no" in words and not words & {"glasses", "mask"}:
@@ -135,35 +133,22 @@ def meaning(name: str) -> Meaning:
     part = {word for word in part if not word.isdecimal()}  # `eye_2`
     for role in ("pupil", "iris", "sclera", "upper", "lower"):
         if part - {"lid"} == {role}:
-            return Meaning(role, facts)
+            return Meaning(role, attributes)
     if not part and words & {"eye", "left", "right", "open", "shut"}:
-        return Meaning("eye", facts)
+        return Meaning("eye", attributes)
     is_face = part == {"face"} or (not part and "mask" in words)  # sets about masks box the whole face
     return Meaning("face" if is_face else None, {})
 
 
-def class_name(part: str, facts: Mapping[str, Any]) -> str:
-    """The name from which `meaning` reads these facts, such as `left_eye_no_glasses_open`."""
-    states = [_STATE_NAMES[fact] for fact in facts.items() if fact in _STATE_NAMES]
-    return "_".join(filter(None, [facts.get("side"), part, *states]))
+def class_name(part: str, attributes: Mapping[str, Any]) -> str:
+    """The name from which `meaning` reads these attributes, such as `left_eye_no_glasses_open`."""
+    states = [_STATE_NAMES[attribute] for attribute in attributes.items() if attribute in _STATE_NAMES]
+    return "_".join(filter(None, [attributes.get("side"), part, *states]))
 
 
 def are_eye_points(indices: Sequence[int | None]) -> bool:
     """Whether a skeleton is an eye's, and not a face's or a body's with a pupil or two among its points."""
     return 2 * len(set(indices) - {None}) > len(indices)
-
-
-def facts_in(attributes: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields of `EyeLabel` among a shape's attributes, which may be text. Other attributes are passed over."""
-    facts: dict[str, Any] = {}
-    for key, value in attributes.items():
-        key, answer = key.strip().lower(), str(value).strip().lower()
-        if key not in ("side", "glasses", "open", "rough_box") or answer in _UNKNOWN:
-            continue
-        facts[key] = _ANSWERS[answer] if key != "side" and answer in _ANSWERS else meaning(answer).facts.get(key)
-        if facts[key] is None:
-            raise ValueError(f"{key} is {quoted(value)}. Give {'left or right' if key == 'side' else 'true or false'}.")
-    return facts
 
 
 def _key(key: object) -> str:
