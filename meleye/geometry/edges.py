@@ -107,9 +107,9 @@ class Patch(NamedTuple):
         left, top = max(0, int(centre.real - reach)), max(0, int(centre.imag - reach))
         right, bottom = max(0, int(centre.real + reach) + 1), max(0, int(centre.imag + reach) + 1)
         red = picture[top:bottom:stride, left:right:stride, 0]
-        if min(red.shape) < 8:
-            return None
         origin, axis = complex(left + 0.5, top + 0.5), outline.item(8) - outline.item(0)
+        if min(red.shape) < 8 or not axis:
+            return None
         mask = cv2.fillPoly(np.zeros(red.shape, np.uint8), [_corners(outline, origin, stride)], _VISIBLE)
         return cls(red.astype(np.float32, "C"), mask, origin, stride, axis / abs(axis))
 

@@ -26,7 +26,7 @@ class Ring(NamedTuple):
     @classmethod
     def of(cls, ellipse: Ellipse) -> "Ring":
         major, minor = ellipse.diameter, ellipse.minor_diameter
-        stretch = cmath.rect((major - minor) / (major + minor), 2 * math.radians(ellipse.angle))
+        stretch = cmath.rect((major - minor) / (major + minor or 1), 2 * math.radians(ellipse.angle))
         return cls(complex(*ellipse.centre), (major + minor) / 4, stretch)
 
     def ellipse(self) -> Ellipse:

@@ -12,12 +12,12 @@ from meleye.geometry.ellipses import Ring, as_complex, as_pairs, through_rim
 from meleye.geometry.gaze import gaze_angles
 from meleye.geometry.intensity import Intensities, sample_intensities
 from meleye.geometry.lids import lid_curves
-from meleye.geometry.rims import EllipseFitter, Rings, Start
+from meleye.geometry.rims import EllipseFitter, Ellipses, Rings
 from meleye.geometry.settings import DEFAULT_SETTINGS, RimSettings
 from meleye.geometry.small_rims import fit_circles
 
 # Index arrays are quicker than lists.
-_OUTLINE, _IRIS_RIM, _PUPIL_RIM = np.array(schema.OUTLINE), np.array(schema.IRIS_RIM), np.array(schema.PUPIL_RIM)
+_IRIS_RIM, _PUPIL_RIM = np.array(schema.IRIS_RIM), np.array(schema.PUPIL_RIM)
 _PUPIL = np.array([schema.PUPIL_CENTRE, *schema.PUPIL_RIM])
 _UNFITTED = Rings(None, None)
 
@@ -28,7 +28,7 @@ class Rims(NamedTuple):
     points: np.ndarray  # (29, 2) in image order, with each rim on its boundary if one was found
     iris: Ellipse | None = None
     pupil: Ellipse | None = None
-    rings: Rings | None = None  # if ellipses were fitted and show a pupil: where a video's next frame can start
+    ellipses: Ellipses | None = None  # where a video's next frame can start, if the pupil is such a fit
 
 
 def measure(
@@ -64,54 +64,65 @@ def measure_landmarks(points: np.ndarray, side: str, iris: Ellipse | None, pupil
     )
 
 
-def find_rims(
-    picture: np.ndarray,
-    points: np.ndarray,
-    settings: RimSettings = DEFAULT_SETTINGS,
-    refine: bool = True,
-    start: Start | None = None,
-) -> Rims:
-    """The rims of an open eye. The network's word is enough for an iris, but a pupil must show its boundary.
+def find_rims(picture: np.ndarray, points: np.ndarray, settings: RimSettings, refine: bool = True) -> Rims:
+    """The rims of an open eye, with arguments as for `measure`.
 
-    Args:
-        picture, points, settings, refine: as for `measure`.
-        start: in a video, ellipses to begin from.
+    The network's word is enough for an iris, but a pupil must show its boundary.
     """
     places = as_complex(points)
-    axis = places.item(schema.OUTER_CORNER) - places.item(schema.INNER_CORNER)
-    iris, seen = through_rim(points.take(_IRIS_RIM, 0).tolist()), sample_intensities(picture, places)
+    iris, seen, axis = _network_iris(points), sample_intensities(picture, places), _axis(places)
     # A model without landmarks gives no size.
     if not axis or iris.diameter < 1 or seen.sclera < settings.min_sclera_intensity * seen.skin:
         return Rims(points)
-    axis /= abs(axis)
 
-    rings, can_follow = _UNFITTED, False
-    if refine and (start or _needs_ellipses(iris.diameter, picture, seen, settings)):
-        pupil = through_rim(points.take(_PUPIL_RIM, 0).tolist())
-        rough = Ring.of(pupil) if pupil.diameter else Ring(complex(*pupil.centre), 0, 0)
-        white = max(seen.sclera, seen.skin, seen.iris) + 1
-        fitter = EllipseFitter(picture, places[_OUTLINE], Ring.of(iris), rough, white, settings)
-        rings = fitter.follow(start) if start else fitter.search()
-        can_follow = rings.pupil is not None
+    rings: Rings | Ellipses = _UNFITTED
+    if refine and _needs_ellipses(iris.diameter, picture, seen, settings):
+        rings = EllipseFitter(picture, points, max(seen.sclera, seen.skin, seen.iris) + 1, settings).search()
     elif refine and iris.diameter >= settings.min_circle_diameter:
         rings = fit_circles(picture, Ring.of(iris), axis, seen.sclera, settings)
     if not rings.pupil and seen.sclera - seen.iris <= settings.min_iris_contrast * seen.skin:
         return Rims(points)
-    if not refine:
-        return Rims(points, iris)
 
-    places = places.copy()
+    rims = Rims(points, iris) if rings == _UNFITTED else _move_onto(rings, points, settings)
+    is_faint = not seen.grey and seen.iris - seen.pupil < settings.faintest_pupil * seen.sclera
+    if refine and is_faint and rims.iris and not rims.pupil:
+        return Rims(_lean_to_usual_pupil(rims.points, rims.iris, settings), rims.iris)
+    return rims
+
+
+def follow_rims(
+    picture: np.ndarray, points: np.ndarray, settings: RimSettings, start: Ellipses, fit_iris: bool, may_search: bool
+) -> Rims:
+    """As `find_rims`, in a video. The last three arguments are as for `EllipseFitter.follow`."""
+    if ellipses := EllipseFitter(picture, points, start.white, settings).follow(start, fit_iris, may_search):
+        return _move_onto(ellipses, points, settings)
+    rims = find_rims(picture, points, settings, refine=False)
+    # A lid has hidden the pupil, unless the iris has gone too.
+    return _move_onto(Rings(start.iris, None), points, settings) if rims.iris else rims
+
+
+def _move_onto(rings: Rings | Ellipses, points: np.ndarray, settings: RimSettings) -> Rims:
+    """The rims that `rings` give, with the network's (29, 2) `points` standing in for an iris that was not fitted."""
+    places = as_complex(points).copy()
+    axis, iris = _axis(places), rings.iris.ellipse() if rings.iris else _network_iris(points)
     if rings.iris:
-        if not rings.pupil:
-            places[_PUPIL] += rings.iris.centre - complex(*iris.centre)
-        iris, places[_IRIS_RIM] = rings.iris.ellipse(), rings.iris.landmarks(axis)
+        places[_IRIS_RIM] = rings.iris.landmarks(axis)
     if not rings.pupil:
-        if not seen.grey and seen.iris - seen.pupil < settings.faintest_pupil * seen.sclera:
-            _lean_to_usual_pupil(places, complex(*iris.centre), settings)
+        places[_PUPIL] += complex(*iris.centre) - complex(*_network_iris(points).centre)
         return Rims(as_pairs(places), iris)
     pupil, places[_PUPIL] = rings.pupil.ellipse(), [rings.pupil.centre, *rings.pupil.landmarks(axis)]
     is_iris = pupil.diameter <= settings.max_pupil_ratio * iris.diameter
-    return Rims(as_pairs(places), iris if is_iris else None, pupil, rings if can_follow else None)
+    return Rims(as_pairs(places), iris if is_iris else None, pupil, rings if isinstance(rings, Ellipses) else None)
+
+
+def _network_iris(points: np.ndarray) -> Ellipse:
+    return through_rim(points.take(_IRIS_RIM, 0).tolist())
+
+
+def _axis(places: np.ndarray) -> complex:
+    """The unit vector from corner to corner of (29,) complex `places`; 0 if those coincide."""
+    axis = places.item(schema.OUTER_CORNER) - places.item(schema.INNER_CORNER)
+    return axis and axis / abs(axis)
 
 
 def _needs_ellipses(diameter: float, picture: np.ndarray, seen: Intensities, settings: RimSettings) -> bool:
@@ -124,8 +135,9 @@ def _needs_ellipses(diameter: float, picture: np.ndarray, seen: Intensities, set
     return diameter >= settings.min_ellipse_diameter
 
 
-def _lean_to_usual_pupil(places: np.ndarray, iris_centre: complex, settings: RimSettings) -> None:
-    """Moves the pupil's rim among (29,) complex `places` toward that of a pupil of the usual size."""
-    weight, ratio = settings.usual_pupil_weight, settings.usual_pupil_ratio
-    offset = weight * (places.item(schema.PUPIL_CENTRE) - ratio * iris_centre)
+def _lean_to_usual_pupil(points: np.ndarray, iris: Ellipse, settings: RimSettings) -> np.ndarray:
+    """(29, 2) `points` with the pupil's rim moved toward that of a pupil of the usual size."""
+    places, weight, ratio = as_complex(points).copy(), settings.usual_pupil_weight, settings.usual_pupil_ratio
+    offset = weight * (places.item(schema.PUPIL_CENTRE) - ratio * complex(*iris.centre))
     places[_PUPIL_RIM] = (1 - weight) * places[_PUPIL_RIM] + weight * ratio * places[_IRIS_RIM] + offset
+    return as_pairs(places)

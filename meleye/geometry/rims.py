@@ -1,14 +1,16 @@
 """Fitting ellipses to the boundaries of a pupil and an iris, in infrared and in close-ups."""
 
-from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from meleye.core import landmarks as schema
 from meleye.geometry.edges import BRIGHT, DARK, Boundary, Patch, fit_ring, search_ring
-from meleye.geometry.ellipses import Ring
+from meleye.geometry.ellipses import Ring, as_complex, through_rim
 from meleye.geometry.settings import RimSettings
 
+_OUTLINE = np.array(schema.OUTLINE)
 # Lengths are in iris radii.
 _PATCH_REACH = 1.8
 _SEARCH_STEP = 1 / 40
@@ -23,31 +25,44 @@ class Rings(NamedTuple):
 
     iris: Ring | None
     pupil: Ring | None
-    polarity: int = DARK  # the pupil's
 
 
-class Start(NamedTuple):
-    """In a video: the last frame's rings, moved to where the eye is now, and how much work this frame is worth."""
+class Ellipses(NamedTuple):
+    """Rings that include a pupil, and what it takes to fit them again in a video's next frame."""
 
     iris: Ring | None
     pupil: Ring
-    polarity: int
-    fit_iris: bool  # otherwise it only moves with its pupil
-    may_search: bool
+    polarity: int  # the pupil's
+    white: float  # see `EllipseFitter`
+
+    def moved(self, shift: complex) -> "Ellipses":
+        return Ellipses(self.iris and self.iris.moved(shift), self.pupil.moved(shift), self.polarity, self.white)
 
 
-@dataclass
 class EllipseFitter:
-    """Fits one eye in one picture, near where the network has it."""
+    """Fits one eye in one picture, near where the network has it.
 
-    picture: np.ndarray  # (height, width, 3) uint8 RGB
-    outline: np.ndarray  # (16,) complex corners and lids, which say what part of a rim to believe
-    iris: Ring  # the network's
-    pupil: Ring
-    white: float  # the intensity that contrast is measured against
-    settings: RimSettings
+    Args:
+        picture: (height, width, 3) uint8 RGB.
+        points: the network's (29, 2) landmarks in image order, whose lids say what part of a rim to believe.
+        white: the intensity that a pupil's contrast is measured against.
+    """
 
-    def search(self) -> Rings:
+    def __init__(self, picture: np.ndarray, points: np.ndarray, white: float, settings: RimSettings) -> None:
+        self.picture, self.points, self.white, self.settings = picture, points, white, settings
+        self.outline = as_complex(points)[_OUTLINE]
+
+    @cached_property
+    def iris(self) -> Ring:
+        """The network's."""
+        return Ring.of(through_rim(self.points[schema.IRIS_RIM].tolist()))
+
+    @cached_property
+    def pupil(self) -> Ring:
+        """The network's."""
+        return Ring.of(through_rim(self.points[schema.PUPIL_RIM].tolist()))
+
+    def search(self) -> Rings | Ellipses:
         """Finds the clearest dark disc first, and then whether it is the pupil or the iris."""
         patch = self._patch(self.iris, self.outline)
         if patch is None:
@@ -55,37 +70,43 @@ class EllipseFitter:
         if disc := self._search_pupil(patch, self.pupil, self.iris.radius, DARK):
             iris = self._iris_around(disc, patch)
             if iris or disc.ring.radius < self.settings.large_pupil_ratio * self.iris.radius:
-                return Rings(iris, disc.ring)
+                return Ellipses(iris, disc.ring, DARK, self.white)
         disc = self._search_iris(patch, self.iris, _SMALLEST_IRIS * self.iris.radius)
         if not disc:
             return Rings(None, None)
         if self.settings.seek_larger_iris and disc.complete and (iris := self._iris_around(disc, patch)):
-            return Rings(iris, disc.ring)
+            return Ellipses(iris, disc.ring, DARK, self.white)
         return self._pupil_within(disc.ring, patch)
 
-    def follow(self, start: Start) -> Rings:
-        """Fits from the rings of a moment ago."""
+    def follow(self, start: Ellipses, fit_iris: bool, may_search: bool) -> Ellipses | None:
+        """Fits from the ellipses of a moment ago, moved to where the eye is now. `None` if the pupil is lost.
+
+        Args:
+            fit_iris: without it, the iris only moves with its pupil.
+            may_search: whether a pupil that is not clearly there is worth more work.
+        """
         iris, pupil, polarity = start.iris or self.iris, start.pupil, start.polarity
-        reach = 1.5 * iris.radius if start.fit_iris else pupil.radius + 0.35 * iris.radius
+        reach = 1.5 * iris.radius if fit_iris else pupil.radius + 0.35 * iris.radius
         patch = Patch.cut(self.picture, self.outline, Ring(pupil.centre, iris.radius, 0j), reach)
-        if patch is None:
-            return Rings(None, None)
-        # Most frames need neither the glints painted out nor a search.
-        disc = self._fit_pupil(patch, pupil, self.pupil, iris.radius, polarity, is_close=True)
-        if start.may_search and not self._is_clear(disc):
+        if patch is None or iris.radius < 1:
+            return None
+        # Most frames need neither the glints painted out nor a search. A round prior keeps the shape from drifting.
+        circle = Ring(pupil.centre, pupil.radius, 0j)
+        disc = self._fit_pupil(patch, pupil, circle, iris.radius, polarity, is_close=True)
+        if may_search and not self._is_clear(disc):
             patch = patch.cleaned(iris.radius)
-            disc = self._fit_pupil(patch, pupil, self.pupil, iris.radius, polarity, is_close=True)
-        if start.may_search and not self._is_clear(disc):
+            disc = self._fit_pupil(patch, pupil, circle, iris.radius, polarity, is_close=True)
+        if may_search and not self._is_clear(disc):
             patch = self._patch(iris, self.outline) or patch
             disc = self._search_pupil(patch, self.pupil._replace(radius=pupil.radius), iris.radius, polarity)
         if not disc:
-            return Rings(start.iris, None)
+            return None
         iris = iris.moved(disc.ring.centre - pupil.centre)
-        if start.iris and start.fit_iris:
+        if start.iris and fit_iris:
             expected = self._expected_iris(disc, iris.radius)
             fitted = self._fit_iris(self._without(disc, patch), iris, expected, is_close=True)
             iris = fitted.ring if fitted else iris
-        return Rings(start.iris and iris, disc.ring, polarity)
+        return Ellipses(start.iris and iris, disc.ring, polarity, self.white)
 
     def _iris_around(self, disc: Boundary, patch: Patch) -> Ring | None:
         """The rim around a dark disc. If the disc is a large one, only a rim that proves it to be a pupil counts."""
@@ -106,14 +127,14 @@ class EllipseFitter:
                 return far.ring
         return near.ring if near and not is_large else None
 
-    def _pupil_within(self, iris: Ring, patch: Patch) -> Rings:
+    def _pupil_within(self, iris: Ring, patch: Patch) -> Rings | Ellipses:
         """A second search: for a bright pupil, or a dark one that was missed because the network's iris was off."""
         expected = iris._replace(radius=self.settings.usual_pupil_ratio * iris.radius)
         was_off = abs(iris.centre - self.iris.centre) + abs(iris.radius - self.iris.radius) > 0.1 * iris.radius
         for polarity in (DARK, BRIGHT) if was_off else (BRIGHT,):
             disc = self._search_pupil(patch, expected, iris.radius, polarity)
             if disc and disc.ring.radius < 0.78 * iris.radius:
-                return Rings(iris, disc.ring, polarity)
+                return Ellipses(iris, disc.ring, polarity, self.white)
         return Rings(iris, None)
 
     def _search_pupil(self, patch: Patch, expected: Ring, iris_radius: float, polarity: int) -> Boundary | None:

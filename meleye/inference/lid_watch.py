@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from meleye.core import landmarks
+from meleye.geometry.ellipses import as_complex
 from meleye.inference.sighting import Sighting, sigmoid
 
 # Lengths are in eye widths.
@@ -45,7 +46,8 @@ class LidWatch:
 
         `shrinkage` is the eye's width in these points over its width of late: the network draws a closing eye short.
         """
-        gap, lid, pupil = (height * min(shrinkage, 1) for height in lid_heights(points))
+        (gap, lid, pupil), scale = lid_heights(points), min(shrinkage, 1)
+        gap, lid, pupil = scale * gap, scale * lid, scale * pupil
         pupil *= gap / lid if lid > 0.01 else 1  # as if in the middle, since a sideways look is no closing
         earlier = pupil if self._pupil is None else self._pupil
         shut_gap = _SHUT_GAP
@@ -65,15 +67,14 @@ def _towards(old: float, new: float, time_constants: float) -> float:
 
 def lid_heights(points: np.ndarray) -> tuple[float, float, float]:
     """In eye widths above the lower lid: the upper lid's middle, the upper lid over the pupil, the pupil's centre."""
-    places = np.ascontiguousarray(points, float).view(complex).ravel().tolist()
-    first = places[landmarks.INNER_CORNER]
-    axis = places[landmarks.OUTER_CORNER] - first or 1
-    pupil = (places[landmarks.PUPIL_CENTRE] - first) / axis  # along the eye, and down across it
+    place = as_complex(points).item
+    first = place(landmarks.INNER_CORNER)
+    axis = place(landmarks.OUTER_CORNER) - first or 1
+    pupil = place(landmarks.PUPIL_CENTRE)
     # The lids' points lie at each eighth of the axis.
-    step, share = divmod(8 * min(max(pupil.real, 0.15), 0.85), 1)
-    upper, lower = (
-        (((1 - share) * places[lid[int(step)]] + share * places[lid[int(step) + 1]] - first) / axis).imag
-        for lid in (_UPPER, _LOWER)
-    )
-    gap = ((places[_LOWER[4]] - places[_UPPER[4]]) / axis).imag
-    return gap, lower - upper, lower - pupil.imag
+    eighths = 8 * min(max(((pupil - first) / axis).real, 0.15), 0.85)
+    before, share = int(eighths), eighths % 1
+    upper = (1 - share) * place(_UPPER[before]) + share * place(_UPPER[before + 1])
+    lower = (1 - share) * place(_LOWER[before]) + share * place(_LOWER[before + 1])
+    gap = place(_LOWER[4]) - place(_UPPER[4])
+    return (gap / axis).imag, ((lower - upper) / axis).imag, ((lower - pupil) / axis).imag

@@ -6,8 +6,8 @@ import numpy as np
 
 from meleye.core import landmarks
 from meleye.geometry.ellipses import Ring, as_complex
-from meleye.geometry.measure import Rims, find_rims
-from meleye.geometry.rims import Rings, Start
+from meleye.geometry.measure import Rims, find_rims, follow_rims
+from meleye.geometry.rims import Ellipses
 from meleye.geometry.settings import RimSettings
 
 IRIS_INTERVAL = 0.5  # seconds between measurements of an iris
@@ -26,7 +26,7 @@ class RimFollower:
     def __init__(self, settings: RimSettings) -> None:
         self.settings = settings
         self.confirmed = False  # the iris
-        self._rings = Rings(None, None)  # the last that had a pupil
+        self._last: Ellipses | None = None
         self._anchor = 0j  # the network's pupil centre at that time
         self._searched_at = self._iris_at = -math.inf
         self._pupil_at_iris = Ring(0j, 0.0, 0j)  # when the iris was last fitted
@@ -36,25 +36,21 @@ class RimFollower:
 
         While `lid_is_near`, a pupil's size would be rejected, so little is spent on finding it.
         """
-        anchor, last = as_complex(points).item(landmarks.PUPIL_CENTRE), self._rings
-        is_sure = lid_is_near or (self.confirmed and last.iris)
-        if last.pupil and seconds - self._searched_at < (_SEARCH_CONFIRMED if is_sure else _SEARCH_UNCONFIRMED):
-            shift = anchor - self._anchor if abs(anchor - self._anchor) > _JITTER * last.pupil.radius else 0j
-            with_iris = seconds - self._iris_at >= IRIS_INTERVAL or _has_changed(self._pupil_at_iris, last.pupil)
-            iris, pupil = last.iris and last.iris.moved(shift), last.pupil.moved(shift)
-            rims = find_rims(
-                picture, points, self.settings, start=Start(iris, pupil, last.polarity, with_iris, not lid_is_near)
-            )
+        anchor, last = as_complex(points).item(landmarks.PUPIL_CENTRE), self._last
+        interval = _SEARCH_CONFIRMED if self.confirmed or lid_is_near else _SEARCH_UNCONFIRMED
+        if last and seconds - self._searched_at < interval:
+            shift = anchor - self._anchor
+            start = last.moved(shift) if abs(shift) > _JITTER * last.pupil.radius else last
+            fit_iris = seconds - self._iris_at >= IRIS_INTERVAL or _has_changed(self._pupil_at_iris, last.pupil)
+            rims = follow_rims(picture, points, self.settings, start, fit_iris, may_search=not lid_is_near)
         else:
-            rims, with_iris = find_rims(picture, points, self.settings), True
-            self._searched_at, iris = seconds, rims.rings.iris if rims.rings else None
-            self.confirmed = bool(iris and last.iris and abs(iris.radius / last.iris.radius - 1) < _SAME_IRIS)
-            if rims.pupil and not rims.rings:  # circles
-                self._rings = Rings(None, None)
-        if rims.rings and rims.rings.pupil:
-            self._rings, self._anchor = rims.rings, anchor
-            if with_iris:
-                self._iris_at, self._pupil_at_iris = seconds, rims.rings.pupil
+            rims, fit_iris, self._searched_at = find_rims(picture, points, self.settings), True, seconds
+            old, new = (ellipses.iris if ellipses else None for ellipses in (last, rims.ellipses))
+            self.confirmed = bool(old and new and abs(new.radius / old.radius - 1) < _SAME_IRIS)
+        if rims.pupil:
+            self._last, self._anchor = rims.ellipses, anchor
+        if rims.ellipses and fit_iris:
+            self._iris_at, self._pupil_at_iris = seconds, rims.ellipses.pupil
         return rims
 
 
