@@ -118,7 +118,7 @@ class Patch(NamedTuple):
         grey, radius = self.intensity.astype(np.uint8), iris_radius / self.stride  # bytes are quicker to erode
         # An opening by nearly a disc. A square's corners would eat into a pale iris, and a true disc is slow.
         reach = int(_GLINT_REACH * radius + 1.5)
-        arm = round(0.35 * reach)
+        arm = round(reach / 2)
         square = np.ones((2 * (reach - arm) + 1,) * 2, np.uint8)
         cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (2 * arm + 1,) * 2)
         behind = cv2.dilate(cv2.morphologyEx(cv2.erode(grey, square), cv2.MORPH_OPEN, cross), square)
@@ -139,10 +139,11 @@ class Patch(NamedTuple):
         mirrored = ring.stretch * turned.conjugate()
         along, down = turned + mirrored, 1j * (turned - mirrored)
         terms = np.array([centre, along, down, scale * along, scale * down], np.complex64).view(np.float32)
-        places = terms.reshape(5, 2).T.dot(grid.reshape(5, -1)).reshape(2, *grid.shape[1:])
-        x, y = places[0], places[1]
+        # OpenCV shares a map's rows out among its threads, so all the places stand in one.
+        places = terms.reshape(5, 2).T.dot(grid.reshape(5, -1))
+        x, y, shape = places[:1], places[1:], grid.shape[1:]
         intensity = cv2.remap(self.intensity, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        return intensity, cv2.remap(self.mask, x, y, cv2.INTER_NEAREST)
+        return intensity.reshape(shape), cv2.remap(self.mask, x, y, cv2.INTER_NEAREST).reshape(shape)
 
 
 def _corners(points: np.ndarray, origin: complex, stride: int) -> np.ndarray:

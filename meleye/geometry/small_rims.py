@@ -16,8 +16,7 @@ _RADII = np.linspace(0, 1.48, 38)  # in iris radii
 _CORE = 12  # the radii that a pupil's glints reach
 _STEPS = np.arange(_CORE)
 # Three rays for each direction, of which the median counts.
-_FAN = (np.exp(1j * (_DIRECTIONS + np.radians([[-12], [0], [12]])))[..., None] * _RADII).reshape(3, -1)
-_FAN = _FAN.astype(np.complex64)
+_FAN = (np.exp(1j * (_DIRECTIONS + np.radians([[-12], [0], [12]])))[..., None] * _RADII).astype(np.complex64)
 
 
 def _slope_filter() -> np.ndarray:
@@ -54,9 +53,11 @@ def fit_circles(picture: np.ndarray, iris: Ring, axis: complex, white: float, se
     red = picture[top : top + 2 * reach, left : left + 2 * reach, 0]
     if not red.size:
         return Rings(None, None)
-    grid = (_FAN * spoke + (centre - complex(left + 0.5, top + 0.5))).view(np.float32).reshape(3, -1, 2)
-    a, b, c = cv2.remap(red, grid, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    profiles = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c)).reshape(len(_DIRECTIONS), -1)
+    # One row, or OpenCV would share the rows out among its threads.
+    grid = (_FAN * spoke + (centre - complex(left + 0.5, top + 0.5))).view(np.float32).reshape(1, -1, 2)
+    fan = cv2.remap(red, grid, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).reshape(_FAN.shape)
+    a, b, c = fan[0], fan[1], fan[2]
+    profiles = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
     # Whatever lies inside a ray's darkest place is pupil too, or a glint on it.
     core = profiles[:, :_CORE]
     np.copyto(core, core.min(1, keepdims=True), where=core.argmin(1, keepdims=True) > _STEPS)
@@ -77,6 +78,9 @@ def _best_circle(
     fits: np.ndarray, edges: np.ndarray, centre: complex, spoke: complex, settings: RimSettings
 ) -> Ring | None:
     """The best of `fits` to (7,) `edges`, which are in lengths of `spoke`, unless they lie on no circle."""
-    residual, (x, y, radius) = min((max(map(abs, fit[3:])), fit[:3]) for fit in (fits @ edges).tolist())
+    solutions = fits.dot(edges)
+    residuals = np.abs(solutions[:, 3:]).max(1).tolist()
+    residual = min(residuals)
+    x, y, radius = solutions[residuals.index(residual), :3].tolist()
     circle = Ring(centre + spoke * complex(x, y), radius * abs(spoke), 0j)
     return circle if residual < settings.max_circle_residual else None

@@ -1,9 +1,12 @@
 """Rims over time, without the network: the renderer gives both the landmarks and the truth."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from meleye.core import landmarks
 from meleye.core.measurements import Ellipse
@@ -41,7 +44,7 @@ def test_coming_nearer_is_no_dilation():
 
 def test_a_steady_eye_is_seldom_searched_for(monkeypatch):
     searches, search = [], rims.search_ring
-    monkeypatch.setattr(rims, "search_ring", lambda *given, **named: searches.append(1) or search(*given, **named))
+    monkeypatch.setattr(rims, "search_ring", lambda *args, **named: searches.append(1) or search(*args, **named))
     assert all(result.pupil for result, _ in watched([{}] * 45))
     assert len(searches) <= 4  # a pupil and an iris, found and then confirmed
 
@@ -56,3 +59,22 @@ def test_an_iris_that_shrinks_onto_its_pupil_is_withheld_but_a_head_may_draw_bac
     results = [result for result, _ in watched([{}] * 9)]
     assert [number for number, result in enumerate(results) if result.iris is None] == [5]
     assert results[5].pupil.diameter == 50
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0, 1, 30, 5000]), st.sampled_from([0, 1]))
+def test_any_points_after_a_followed_pupil_give_plain_numbers(seed, spread, scale):
+    image, watch, rng = render_eye(SCENE), RimWatch(), np.random.default_rng(seed)
+    truth = image.eyes[0].landmarks
+    assert watch.measure(image.pixels, truth, "left", True, 0)[1].pupil
+    for number in range(1, 4):
+        points = (160, 120) + scale * (truth - (160, 120)) + rng.normal(0, spread, (29, 2))
+        points, result = watch.measure(image.pixels, points, "left", True, number / RATE)
+        assert np.isfinite(points).all()
+        json.dumps(result.to_dict(), allow_nan=False)
+
+
+def test_a_followed_eye_that_is_covered_has_no_rims():
+    image, watch = render_eye(SCENE), RimWatch()
+    assert watch.measure(image.pixels, image.eyes[0].landmarks, "left", True, 0)[1].pupil
+    _, result = watch.measure(np.full_like(image.pixels, 128), image.eyes[0].landmarks, "left", True, 1 / RATE)
+    assert result.iris is result.pupil is result.gaze is None
