@@ -59,13 +59,17 @@ def swaying(paths: Sequence[str], size: tuple[int, int]) -> Iterator[Clip]:
         yield Clip(np.stack(frames), order)
 
 
-def recording(path: Path) -> Clip:
-    """The start of a video file or of a folder of frames, in grey and at its own size."""
+def recording(path: Path) -> Iterator[Clip]:
+    """One clip: the start of a video file or of a folder of frames, in grey and at its own size."""
     pictures = map(read_image, _pictures_in(path)) if path.is_dir() else (frame.picture for frame in VideoFile(path))
+    return _grey_clip(pictures, path)  # a wrong path is refused at once, but no frame takes memory until it is played
+
+
+def _grey_clip(pictures: Iterator[np.ndarray], path: Path) -> Iterator[Clip]:
     frames = [cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in itertools.islice(pictures, _MOST_FRAMES)]
     if len({frame.shape for frame in frames}) > 1:
         raise InputError(f"{path} has frames of several sizes. Give the frames of one recording.")
-    return Clip(np.stack(frames), [0, *range(len(frames))])
+    yield Clip(np.stack(frames), [0, *range(len(frames))])
 
 
 def _pictures_in(folder: Path) -> list[str]:

@@ -68,7 +68,7 @@ def _chosen_rows(args: argparse.Namespace) -> list[str]:
 def _clips(row: latency.Row, args: argparse.Namespace) -> Iterable[scenes.Clip]:
     """Folders are listed at once, so that a wrong path shows early. Their pictures are read when they are played."""
     if row.job == "infrared":
-        return [scenes.recording(args.infrared)]
+        return scenes.recording(args.infrared)
     folder = vars(args)[row.source] or args.people
     paths = scenes.choose_pictures(folder, args.count) if folder else []
     return (scenes.swaying if row.job == "video" else scenes.stills)(paths, row.size)

@@ -52,22 +52,23 @@ def _move_starts() -> np.ndarray:
 
 
 _MOVE_STARTS = _move_starts()
-_WINDOWS = np.arange(_MOVE_STARTS.max() + 1)[:, None] + _SEARCH_RADII
+_WINDOWS = np.arange(_MOVE_STARTS.max() + 1)[:, None] + _SEARCH_RADII  # from each start, through all the radii
 
 _RAYS = _rays(64)
 _ON = 14  # of the samples along each ray, the one on the ring
 _STEPS = np.arange(-_ON, _ON + 1)
 _FIT_GRID, _FIT_SLOPES = _polar_grid(_RAYS, _STEPS), _slope_filters(len(_STEPS), 1.5)
 _NEIGHBOURS = np.mean([np.roll(np.eye(len(_RAYS)), turn, 0) for turn in (-1, 0, 1)], 0).astype(np.float32)
-# For each reach in steps, (steps, 2) weights that give an edge's strength within it, and that times its offset.
-_WIDE, _NARROW = 5.0, 3.5
-_TOLERANCES = {_WIDE: (5.0, 2.5, 1.7), _NARROW: (2.5, 1.2)}
+_WIDE, _NARROW = 5.0, 3.5  # reaches: how many steps from the ring an edge is looked for, at first and then
+_TOLERANCES = {_WIDE: (5.0, 2.5, 1.7), _NARROW: (2.5, 1.2)}  # in steps, for each round of reweighting
+# For each reach, (steps, 2) weights that give an edge's strength within it, and that times its offset.
 _MOMENTS = {
     reach: (np.exp(-0.5 * (_STEPS / reach) ** 2) * [_STEPS**0, _STEPS]).astype(np.float32).T.copy()
     for reach in (_WIDE, _NARROW)
 }
 # (5, rays): how far each ray's edge moves with the ring's centre, its radius and its stretch.
 _BASIS = np.array([_RAYS.real, _RAYS.imag, np.ones(len(_RAYS)), (_RAYS**2).real, (_RAYS**2).imag])
+# The same with a prior on each term, and its transpose with room for what is to be explained.
 _COLUMNS = np.hstack([_BASIS, np.eye(5)])
 _ROWS = np.column_stack([*_COLUMNS, np.zeros(len(_RAYS) + 5)])
 _SIDES = (np.array([[48], [0], [16], [32]]) + np.arange(-6, 6)) % 64  # the rays toward the upper lid, then clockwise

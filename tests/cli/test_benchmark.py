@@ -96,7 +96,7 @@ def test_mistakes_get_a_remedy(tmp_path, peer):
         ([folder_of(tmp_path / "empty", [])], "no pictures in"),
         (["--rows", "nobody"], "need --nobody"),
         (["--count", "0"], "Give 1 or more"),
-        (["--infrared", mixed], "frames of one recording"),
+        (["--infrared", mixed, "--rows", "infrared"], "frames of one recording"),
         (["--quick", "--mediapipe", tmp_path / "missing"], "cannot be run"),
         (["--rows", "video 640", "--mediapipe", peer], "in which mediapipe==0.10.21 is installed"),
     ):
