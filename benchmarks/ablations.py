@@ -13,6 +13,7 @@ import doc_tables
 import keras
 import tensorflow as tf
 from ablation_rows import ROWS, Row, runs, table
+from meleye.inference.passes import scan
 from meleye.training.corpus import load_eyes, weighted
 
 from meleye import Eyes, FaceDetector, datasets, models
@@ -20,8 +21,7 @@ from meleye.callbacks import LiveNetwork
 from meleye.core.view import letterbox
 from meleye.datasets.formats import fddb
 from meleye.evaluation import evaluate_eyes, evaluate_fddb
-from meleye.inference.passes import scan
-from meleye.inference.sighting import describe
+from meleye.inference.describe import describe
 from meleye.io.files import writing
 from meleye.io.images import read_image
 from meleye.layers import freeze_normalisation

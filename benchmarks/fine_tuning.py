@@ -8,16 +8,16 @@ The tuned weights have seen validation pictures, so they are thrown away.
 import argparse
 import tempfile
 import time
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import meleye
 from meleye.cli.quiet import import_tensorflow_quietly
-from meleye.core import landmarks
 from meleye.evaluation.eye_scores import EyeEvaluation, evaluate_eyes, format_table
-from meleye.inference.sighting import describe
+from meleye.geometry.measure import measure
+from meleye.inference.describe import describe
 from meleye.io.labelled import pixels_of
 
 OTHER_SETS = ("lone_eyes", "helen", "bioid", "nir_headset")
@@ -25,11 +25,8 @@ OTHER_SCORES = ("found", "extra", "side", "glasses", "error", "centre")
 
 
 def network_eyes(detector: meleye.EyeDetector, picture: np.ndarray) -> meleye.Eyes:
-    """The detector's eyes with the network's own landmarks, before rims are snapped to the picture's edges."""
-    eyes = []
-    for sighting in detector.search(picture):
-        eye = describe(picture, sighting)
-        eyes.append(replace(eye, landmarks=landmarks.renumber(sighting.points, eye.side)))
+    """The detector's eyes with the network's own landmarks, before rims are fitted to the picture's edges."""
+    eyes = [describe(picture, found, None, partial(measure, refine=False)) for found in detector.search(picture)]
     return meleye.Eyes(eyes, picture.shape[1::-1])
 
 

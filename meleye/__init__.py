@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from meleye.inference.enrolment import IrisEnroller as IrisEnroller
     from meleye.inference.eye_detector import EyeDetector as EyeDetector
     from meleye.inference.face_detector import FaceDetector as FaceDetector
-    from meleye.inference.tracker import EyeTracker as EyeTracker
     from meleye.models import build_face_yolo as build_face_yolo
     from meleye.models import build_mel_yolo as build_mel_yolo
     from meleye.models import load_model as load_model
+    from meleye.tracking.tracker import EyeTracker as EyeTracker
 
 __version__ = "0.1.0"
 
@@ -23,7 +23,7 @@ _HOMES = {
     "Eye": "core.results",
     "Eyes": "core.results",
     "EyeDetector": "inference.eye_detector",
-    "EyeTracker": "inference.tracker",
+    "EyeTracker": "tracking.tracker",
     "FaceDetector": "inference.face_detector",
     "Faces": "core.faces",
     "InputError": "core.errors",

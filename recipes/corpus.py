@@ -29,7 +29,7 @@ _SMALLEST_FACE, _SMALLEST_READABLE_FACE, _SMALLEST_READABLE_PROFILE = 14, 32, 42
 # The distance between the eyes over the face's width: below the first the far eye is behind the nose.
 _PROFILE, _HALF_PROFILE = 0.18, 0.3
 # The eyes' brightness over the cheeks': below the first are dark glasses, and up to the second there may be.
-_DARK_GLASSES, _SHADED = 0.45, 0.6
+_DARK_GLASSES, _SHADED = 0.33, 0.55
 
 
 def load_eyes(corpus: Path) -> dict[str, list[LabelledImage]]:

@@ -5,7 +5,6 @@ It is seeded, and goes on where it stopped when it is run again. The files to sh
 
 import argparse
 import os
-from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -15,8 +14,10 @@ from corpus import load_eyes, weighted
 
 from meleye import models
 from meleye.core.labels import LabelledImage
-from meleye.pipelines.eyes import finder_batch, mel_yolo_batch
+from meleye.pipelines.augment import Augmentation
+from meleye.pipelines.eyes import Batch, finder_batch, mel_yolo_batch
 from meleye.pipelines.sampler import EyeSampler
+from meleye.training.mining import mine_hard_negatives
 from meleye.training.stages import Stage, train_stage
 
 # How many of the draws each set gets, in about percent.
@@ -39,29 +40,49 @@ SHARES = {
     "synthetic": 3,
 }
 FINDER_SHARES = SHARES | {"helen": 10, "studio": 2, "wider_faces": 8, "masked": 6, "crowds": 22, "no_eyes": 3}
+# The crowds' eyes are placed too roughly to call a proposal beside one false.
+MINING_SHARES = FINDER_SHARES | {"crowds": 0, "scenes": 60, "no_eyes": 10, "nir_mrl": 1, "synthetic": 0}
 
+# The lids of these two sets are half published labels. The other portraits' are all model-labelled.
+MOSTLY_PUBLISHED = SHARES | {"helen": 40, "studio": 12, "congress": 6, "generated": 4, "nir_mrl": 19}
+GENTLER = Augmentation(infrared=0.24, grey=0.22, low_resolution=0.3)
+
+FINDER = "eye_finder"
 STAGES = {
-    "eye_finder": (Stage("learn", 60_000, (6e-3, 7e-4), FINDER_SHARES),),
-    "mel_yolo_lite": (Stage("learn", 54_000, (6e-3, 7e-4), SHARES),),
+    FINDER: (
+        Stage("learn", 66_000, (6e-3, 6e-4), FINDER_SHARES),
+        Stage("settle", 60_000, (7e-4, 1e-6), FINDER_SHARES, frozen_statistics=True, hard_negatives=True),
+    ),
+    "mel_yolo_lite": (
+        Stage("learn", 60_000, (6e-3, 6e-4), SHARES),
+        Stage("settle", 60_000, (7e-4, 1e-6), MOSTLY_PUBLISHED, True, hard_negatives=True, augmentation=GENTLER),
+    ),
 }
 
 
-def train(name: str, sets: dict[str, list[LabelledImage]], out: Path, workers: int, only: Sequence[str] | None) -> None:
-    """Run the stages of the model `name` that `out` does not hold yet."""
-    weights = None
-    for seed, stage in enumerate(STAGES[name]):
-        folder = out / name / stage.name
-        if not (folder / "result.weights.h5").exists() and (only is None or stage.name in only):
-            print(f"{name}: {stage.name}", flush=True)
-            keras.utils.set_random_seed(seed)
-            sampler = EyeSampler(*weighted(sets, stage.shares), (), stage.augmentation)
-            batch = finder_batch if name == "eye_finder" else mel_yolo_batch
+def train(name: str, seed: int, sets: dict[str, list[LabelledImage]], out: Path, workers: int) -> None:
+    """Run stage number `seed` of the model `name`, unless `out` holds its result."""
+    stage = STAGES[name][seed]
+    if result(name, seed, out).exists():
+        return
+    keras.utils.set_random_seed(seed)
+    model = models.build(name, weights=result(name, seed - 1, out) if seed else None)
+    negatives = []
+    if stage.hard_negatives:
+        finder = models.build(FINDER, weights=result(FINDER, min(seed, len(STAGES[FINDER])) - 1, out))
+        negatives = mine_hard_negatives(finder, *weighted(sets, MINING_SHARES))
+    print(f"{name}, {stage.name}: {len(negatives)} hard negatives", flush=True)
+    sampler = EyeSampler(*weighted(sets, stage.shares), negatives, stage.augmentation)
+    batch = finder_batch if name == FINDER else mel_yolo_batch
 
-            def make(number, sampler=sampler, batch=batch, size=stage.batch_size, seed=seed):
-                return batch(sampler, size, number, np.random.default_rng([seed, number]))
+    def make(number: int) -> Batch:
+        return batch(sampler, stage.batch_size, number, np.random.default_rng([seed, number]))
 
-            train_stage(models.build(name, weights=weights), stage, make, folder, workers)
-        weights = folder / "result.weights.h5"
+    train_stage(model, stage, make, out / name / stage.name, workers)
+
+
+def result(name: str, number: int, out: Path) -> Path:
+    return out / name / STAGES[name][number].name / "result.weights.h5"
 
 
 if __name__ == "__main__":
@@ -69,10 +90,10 @@ if __name__ == "__main__":
     parser.add_argument("corpus", type=Path, help="the folder that holds eyes/train and faces/wider")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--model", choices=STAGES, help="only this one")
-    parser.add_argument("--stages", nargs="+", help="only these")
     parser.add_argument("--workers", type=int, default=max(1, os.cpu_count() - 1), help="processes that make batches")
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     pictures = load_eyes(arguments.corpus)
     for model in [arguments.model] if arguments.model else STAGES:
-        train(model, pictures, arguments.out, arguments.workers, arguments.stages)
+        for number in range(len(STAGES[model])):
+            train(model, number, pictures, arguments.out, arguments.workers)

@@ -11,8 +11,8 @@ from typing import Any
 
 from meleye.benchmark import scenes
 from meleye.core.errors import InputError
-from meleye.inference.tracker import EyeTracker
 from meleye.io.images import write_image
+from meleye.tracking.tracker import EyeTracker
 
 _FOLDER_SIZE, _LONG_RUN = 3000, 20_000
 _RSS_PER_MB = 1e6 if sys.platform == "darwin" else 1e6 / 1024

@@ -14,7 +14,7 @@ from meleye.benchmark.peers import Peer
 from meleye.benchmark.scenes import Clip
 from meleye.inference.eye_detector import EyeDetector
 from meleye.inference.face_detector import FaceDetector
-from meleye.inference.tracker import EyeTracker
+from meleye.tracking.tracker import EyeTracker
 
 Call = Callable[[np.ndarray], Sized]
 _VGA, _HD, _FULL_HD = (640, 480), (1280, 720), (1920, 1080)

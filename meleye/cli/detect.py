@@ -1,6 +1,7 @@
 """`meleye detect`."""
 
 import argparse
+from functools import partial
 
 from meleye.cli import batch, options
 from meleye.core.results import COLUMNS
@@ -11,9 +12,15 @@ from meleye.io.drawing import draw_eyes
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     batch.add_arguments(parser)
     options.add_detector(parser, THRESHOLD)
-    parser.add_argument("--single-pass", action="store_true", help="the paper's one pass, with no zoom on each eye")
+    options.add_people(parser)
+    parser.add_argument("--finder", metavar="FILE", help="your own finder, beside your own --model")
+    parser.add_argument("--single-pass", action="store_true", help="the paper's one pass: the network's own points")
 
 
 def run(args: argparse.Namespace) -> int:
-    detector = EyeDetector(args.model, args.threshold, refine=not args.single_pass)
-    return batch.run(args, batch.DetectAndDraw(detector, draw_eyes), "eyes", COLUMNS, args.draw)
+    detector = EyeDetector(
+        args.model, args.threshold, not args.single_pass, max_people=args.max_people, finder=args.finder
+    )
+    return batch.run(
+        args, batch.DetectAndDraw(partial(detector, region=args.region), draw_eyes), "eyes", COLUMNS, args.draw
+    )

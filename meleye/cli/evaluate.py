@@ -1,6 +1,7 @@
 """`meleye evaluate`."""
 
 import argparse
+import copy
 import json
 import sys
 from collections.abc import Sequence
@@ -47,7 +48,8 @@ def run(args: argparse.Namespace) -> int:
     if args.out:
         from meleye.io.figures import save_figure  # Matplotlib takes longer to import than a small set to score
 
-        lenient = EyeDetector(detector.network, min(detector.threshold, _CURVE_THRESHOLD), detector.refine)
+        lenient = copy.copy(detector)
+        lenient.threshold = min(detector.threshold, _CURVE_THRESHOLD)
         figures = (
             evaluation.plot_precision_recall(_evaluate(lenient, images, "tracing the curves")),
             evaluation.plot_errors(result),

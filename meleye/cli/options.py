@@ -13,6 +13,24 @@ def add_detector(parser: argparse.ArgumentParser, threshold: float) -> None:
     parser.add_argument("--threshold", type=float, default=threshold, help="the lowest score (default: %(default)s)")
 
 
+def add_people(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--max-people", type=int, metavar="N", help="only the N nearest people, which is quicker")
+    parser.add_argument("--region", type=region, metavar="X1,Y1,X2,Y2", help="look only there, in the picture's pixels")
+
+
+def region(text: str) -> tuple[float, float, float, float]:
+    """The type of `--region 100,50,400,300`."""
+    try:
+        x1, y1, x2, y2 = map(float, text.replace(",", " ").split())
+        if x1 < x2 and y1 < y2:
+            return x1, y1, x2, y2
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(
+        f"{text!r} is no region. Give left, top, right and bottom, such as 100,50,400,300."
+    )
+
+
 def size(text: str) -> tuple[int, int]:
     """The type of an option such as `--size 1280x720`."""
     if not (match := re.fullmatch(r"([1-9]\d*)[xX×]([1-9]\d*)", text)):

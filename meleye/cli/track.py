@@ -21,11 +21,11 @@ from meleye.core.errors import InputError
 from meleye.core.results import COLUMNS, Eyes
 from meleye.inference.blinks import BlinkCounter
 from meleye.inference.eye_detector import THRESHOLD
-from meleye.inference.tracker import EyeTracker
 from meleye.io.drawing import draw_eyes
 from meleye.io.files import OutputError, check_free, naming, writing
 from meleye.io.timeline import Timeline
 from meleye.io.video import Camera, Video, VideoWriter, check_video_name, open_video, writing_video
+from meleye.tracking.tracker import EyeTracker
 
 _EYES_TOLD, _BLINKS_TOLD = 10, 20  # on standard error
 
@@ -43,12 +43,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace outputs that exist")
     parser.add_argument("--mirrored", action="store_true", help="the video is a mirror image, as from a selfie camera")
     options.add_detector(parser, THRESHOLD)
+    options.add_people(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     _check_outputs(args)
     video = open_video(args.video, args.fps, args.size)
-    tracker = EyeTracker(args.model, args.threshold, args.mirrored)
+    tracker = EyeTracker(args.model, args.threshold, args.mirrored, max_people=args.max_people)
     cv2.setNumThreads(1)  # on crops this small, OpenCV's threads cost more than they save
     blinks, timeline = BlinkCounter(), Timeline()
     stop, drawing = _Stop(), _Drawing(args.draw)
@@ -143,7 +144,7 @@ def _track(
                 _tell(
                     f"The camera gives {picture.shape[1]}x{picture.shape[0]} at {float(video.rate):g} frames a second."
                 )
-            eyes = tracker.update(picture, seconds)
+            eyes = tracker.update(picture, seconds, args.region)
             blinks.update(eyes, seconds)
             if args.report:
                 timeline.update(eyes, seconds)

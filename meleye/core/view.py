@@ -9,6 +9,7 @@ import numpy as np
 
 # Linear sampling starts to alias below this scale, so the picture is averaged down first.
 _SMALLEST_LINEAR_SCALE = 0.6
+_SMALLEST_FINDER_SCALE = 0.35  # the finder minds it less
 # In grey levels. Keeps a blank picture finite, and is small so that a dark exposure still reaches full contrast.
 _DEVIATION_FLOOR = 0.5
 _LARGEST_ENLARGEMENT = 2.5
@@ -50,6 +51,12 @@ class View:
         (a, b), (c, d) = self.linear.tolist()
         area = a * d - b * c
         return np.dot(points - self.offset, np.array([[d / area, -c / area], [-b / area, a / area]]))
+
+    def place(self, x: float, y: float) -> complex:
+        """One point of the view in the picture, as x + iy."""
+        (a, b), (c, d) = self.linear.tolist()
+        dx, dy = self.offset.tolist()
+        return complex(d * (x - dx) - b * (y - dy), a * (y - dy) - c * (x - dx)) / (a * d - b * c)
 
     def mirrored(self) -> "View":
         """The same window, turned left to right."""
@@ -111,6 +118,26 @@ def letterbox(picture: np.ndarray, budget: tuple[int, int]) -> tuple[np.ndarray,
         source = cv2.resize(source, (columns, rows))
     pixels = cv2.copyMakeBorder(standardise(source), top, top, left, left, cv2.BORDER_CONSTANT, value=(0, 0, 0))
     return pixels, View(np.array([[across, 0], [0, down]]), np.array([left - across * x, top - down * y]), size)
+
+
+def scaled(picture: np.ndarray, scale: float) -> tuple[np.ndarray, complex, complex]:
+    """The finder's input for a whole picture, with sides that are multiples of 32 and at least 64.
+
+    Also gives the place of its corner in the picture, and the size of its pixels there, each as x + iy.
+    """
+    height, width = picture.shape[:2]
+    columns, rows = max(1, round(width * scale)), max(1, round(height * scale))
+    if scale < _SMALLEST_FINDER_SCALE:  # sampling at twice the size and averaging is near enough, and reads few pixels
+        picture = cv2.resize(picture, (2 * columns, 2 * rows))
+    pixels = standardise(cv2.resize(picture, (columns, rows)))
+    spare_x, spare_y = (max(64, 32 * math.ceil(side / 32)) - side for side in (columns, rows))
+    left, top = spare_x // 2, spare_y // 2
+    if spare_x or spare_y:
+        pixels = cv2.copyMakeBorder(
+            pixels, top, spare_y - top, left, spare_x - left, cv2.BORDER_CONSTANT, value=(0, 0, 0)
+        )
+    step = complex(width / columns, height / rows)
+    return pixels, -complex(left * step.real, top * step.imag), step
 
 
 def standardise(pixels: np.ndarray, inside: np.ndarray | None = None) -> np.ndarray:

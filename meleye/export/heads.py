@@ -63,7 +63,7 @@ def describe(model: keras.Model) -> str:
         "task": task_of(model),
         "input": {
             "shape": [1, "height", "width", channels],
-            "multiple": max(strides),
+            "multiple": max(32, *strides),
             "preprocessing": _PREPROCESSING + (" Then average the channels." if channels == 1 else ""),
         },
         "strides": strides,

@@ -1,76 +1,170 @@
-"""Finding the eyes in one picture."""
+"""Finding the eyes in one picture: propose, refine, pair, measure."""
 
-import copy
-from functools import cached_property
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from meleye import weights
+from meleye.core import finder as finder_cells
 from meleye.core import grid
 from meleye.core.errors import InputError
 from meleye.core.grid import Predicted
 from meleye.core.results import Eyes
-from meleye.core.view import letterbox
-from meleye.inference import face_detector, passes
+from meleye.geometry.measure import measure
+from meleye.inference import people, refine
+from meleye.inference.describe import describe
+from meleye.inference.detection import Detection, Window
 from meleye.inference.options import check_channel_order, check_threshold
+from meleye.inference.people import Person
+from meleye.inference.propose import merge, propose, pyramid
 from meleye.inference.runtime import Network
-from meleye.inference.search import Search
-from meleye.inference.sighting import Sighting, describe
+from meleye.inference.settings import DetectorSettings
 from meleye.io.images import Source, as_picture
 
 THRESHOLD = 0.5
-# Faces are looked for at this share of the picture's size, so that one of 50 pixels still has the 20 it needs.
-_FACE_SCALE, _LARGEST_FACE_PASS = 0.4, 2560
+Region = tuple[float, float, float, float]
+_FINDER_COLUMNS = [len(finder_cells.KINDS) * finder_cells.Predicted.COLUMNS]
+_EYE_COLUMNS = ({Predicted.POINTS.start}, {Predicted.COLUMNS}, {Predicted.EXTENDED_COLUMNS})
 
 
 class EyeDetector:
-    """Finds and measures every eye in a picture. Threads may share one, and it pickles.
+    """Finds and measures every eye in a picture, at any roll. Threads may share one, and it pickles.
 
     Args:
-        model: a trained or exported eye model, as a file or a Keras model. By default the shipped one.
+        model: a trained or exported MEL-YOLO or finder, as a file or a Keras model. By default the shipped ones.
         threshold: the lowest score that is reported.
-        refine: `False` gives the paper's single pass, with no zoom on each eye and no search for small faces.
+        refine: `False` gives the paper's single pass: the network's own points, of upright eyes, with no edge fitting.
         channel_order: `"bgr"` for OpenCV's arrays.
+        max_people: report only this many people, the nearest ones. Far faces are then not looked for, which is quicker.
+        finder: your own finder, beside your own `model`.
+        settings: the numbers that steer each step.
+
+    Example:
+        >>> eyes = meleye.EyeDetector(max_people=1)(meleye.samples.PHOTOGRAPH, region=(130, 30, 330, 230))
+        >>> sorted(eyes.sides.tolist())
+        ['left', 'right']
     """
 
     def __init__(
-        self, model: Any = None, threshold: float = THRESHOLD, refine: bool = True, channel_order: str = "rgb"
+        self,
+        model: Any = None,
+        threshold: float = THRESHOLD,
+        refine: bool = True,
+        channel_order: str = "rgb",
+        max_people: int | None = None,
+        finder: Any = None,
+        settings: DetectorSettings | None = None,
     ) -> None:
         check_threshold(threshold)
         check_channel_order(channel_order)
-        self.network = model if isinstance(model, Network) else Network(weights.EYES if model is None else model)
-        if set(self.network.columns) not in ({Predicted.COLUMNS}, {Predicted.POINTS.start}):
+        if max_people is not None and not (isinstance(max_people, int | np.integer) and max_people > 0):
+            raise InputError(f"max_people is {max_people!r}. Give a whole number above 0, or None for everybody.")
+        if model is not None and (model := _network(model)).columns == _FINDER_COLUMNS and finder is None:
+            model, finder = None, model
+        self.network = _network(weights.EYES if model is None else model)
+        self.finder = _network(weights.FINDER if finder is None else finder)
+        if set(self.network.columns) not in _EYE_COLUMNS:
             raise InputError(f"{self.network.name} does not find eyes. Give an eye model, or none for the shipped one.")
+        if self.finder.columns != _FINDER_COLUMNS:
+            raise InputError(f"{self.finder.name} is no finder. Give one trained from eye_finder, or none.")
+        # A model that was trained on another camera may know eyes that the shipped finder does not.
+        self._also_scans = model is not None and finder is None
         self.threshold = threshold
         self.refine = refine
         self.channel_order = channel_order
+        self.max_people = max_people
+        self.settings = settings or DetectorSettings()
 
-    def __call__(self, image: Source) -> Eyes:
-        """The eyes in a path, an array or a PIL image, best first."""
+    def __call__(self, image: Source, region: Region | None = None) -> Eyes:
+        """The eyes in a path, an array or a PIL image, best first.
+
+        With a `region` (x1, y1, x2, y2), only those whose centres lie in it. Coordinates stay the whole picture's.
+        """
         picture = as_picture(image, self.channel_order)
-        sightings, faces = self._find(picture)
-        return Eyes([describe(picture, eye) for eye in sightings], (picture.shape[1], picture.shape[0]), faces)
+        found = self._people(picture, region)
+        size = picture.shape[1], picture.shape[0]
+        pairs = [person for person in found if len(person) == 2] if self.refine else []
+        for number, (right, left) in enumerate(pairs):
+            right.face = left.face = number
+        faces = np.reshape([people.face_box(pair) for pair in pairs], (-1, 4)).clip(0, size * 2)
+        fit = partial(measure, settings=self.settings.rims, refine=self.refine)
+        return Eyes([describe(picture, eye, None, fit) for eye in _best_first(found)], size, faces)
 
-    def search(self, picture: np.ndarray) -> list[Sighting]:
-        """The eyes in (height, width, 3) uint8 RGB, not yet measured."""
-        return self._find(picture)[0]
+    def search(
+        self, picture: np.ndarray, region: Region | None = None, known: Sequence[Detection] = ()
+    ) -> list[Detection]:
+        """The eyes in (height, width, 3) uint8 RGB, not yet measured. Those `known` in it already get no second crop."""
+        return _best_first(self._people(picture, region, known))
 
-    def zoom(self, picture: np.ndarray, sighting: Sighting, size: tuple[int, int] = grid.ZOOM_SIZE) -> Sighting:
-        """One zoomed pass of `size` where `sighting` is. The score is that pass's alone."""
-        return passes.zoom(self.network, picture, sighting, size=size)
+    def zoom(self, picture: np.ndarray, sighting: Window, size: tuple[int, int] = grid.ZOOM_SIZE) -> Detection:
+        """One pass over a crop of `size` where `sighting` is. Its score is on the same scale as those of `search`."""
+        return refine.crop(self.network, picture, sighting, size, self.settings)
 
-    def _find(self, picture: np.ndarray) -> tuple[list[Sighting], np.ndarray | None]:
+    def _people(self, picture: np.ndarray, region: Region | None, known: Sequence[Detection] = ()) -> list[Person]:
+        left, top, right, bottom = _inside(region, picture)
+        part, corner = picture[top:bottom, left:right], complex(left, top)
         if not self.refine:
-            return passes.scan(self.network, *letterbox(picture, grid.FRAME_SIZE), self.threshold), None
-        search = Search(self.network, self._find_faces, picture)
-        return search.run(self.threshold), search.faces
+            return self._nearest(
+                [_moved(eye, corner) for eye in refine.single_pass(self.network, part, self.threshold)]
+            )
 
-    def _find_faces(self, picture: np.ndarray) -> np.ndarray:
-        detector = copy.copy(self._face_detector)
-        detector.max_side = int(np.clip(_FACE_SCALE * max(picture.shape), face_detector.MAX_SIDE, _LARGEST_FACE_PASS))
-        return detector(picture).boxes
+        def confirmed(proposals: Sequence[Window]) -> list[Person]:
+            eyes = refine.confirm(self.network, picture, merge(proposals), known, self.threshold, self.settings)
+            return self._nearest([eye for eye in eyes if region is None or eye.is_in(region)])
 
-    @cached_property
-    def _face_detector(self) -> face_detector.FaceDetector:
-        return face_detector.FaceDetector()
+        proposals: list[Window] = []
+        scales = pyramid(right - left, bottom - top, self.settings)
+        for scale in scales:
+            proposals += [_moved(window, corner) for window in propose(self.finder, part, scale, self.settings)]
+            if scale == scales[-1] or (self.max_people and proposals):
+                found = confirmed(proposals)
+                if len(found) == self.max_people and all(len(person) == 2 for person in found):
+                    break  # finer levels hold only people who are further away
+        if not found and self._also_scans:
+            scanned = refine.single_pass(self.network, part, self.settings.proposal_threshold)
+            found = confirmed([Window(eye.centre + corner, eye.width, eye.roll, eye.score) for eye in scanned])
+        for person in found:
+            people.agree(person, self.settings)
+        return found
+
+    def _nearest(self, eyes: Sequence[Detection]) -> list[Person]:
+        return sorted(people.group(eyes), key=people.nearness, reverse=True)[: self.max_people]
+
+
+def _network(model: Any) -> Network:
+    return model if isinstance(model, Network) else Network(model)
+
+
+def _best_first(found: Sequence[Person]) -> list[Detection]:
+    return sorted((eye for person in found for eye in person), key=lambda eye: -eye.score)
+
+
+def _moved(window: Any, shift: complex) -> Any:
+    if not shift:
+        return window
+    window = replace(window, centre=window.centre + shift)
+    if isinstance(window, Detection):
+        window.points, window.box = window.points + (shift.real, shift.imag), window.box + (shift.real, shift.imag) * 2
+    return window
+
+
+def _inside(region: Region | None, picture: np.ndarray) -> tuple[int, int, int, int]:
+    """The whole pixels of `region` that lie in the picture."""
+    height, width = picture.shape[:2]
+    if region is None:
+        return 0, 0, width, height
+    try:
+        x1, y1, x2, y2 = map(float, region)
+        left, top = max(0, math.floor(x1)), max(0, math.floor(y1))
+        right, bottom = min(width, math.ceil(x2)), min(height, math.ceil(y2))
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"region is {region!r}. Give four numbers of pixels: x1, y1, x2, y2.") from error
+    if left >= right or top >= bottom:
+        raise InputError(
+            f"The region {x1:g}, {y1:g}, {x2:g}, {y2:g} holds nothing of a {width}×{height} picture. Give x1, y1, x2, y2 inside it, with x1 < x2 and y1 < y2."
+        )
+    return left, top, right, bottom

@@ -11,9 +11,9 @@ from meleye.core.anchors import CODED_PLANES
 from meleye.core.errors import InputError
 from meleye.core.faces import Faces
 from meleye.core.view import View, standardise
+from meleye.inference.detection import logit
 from meleye.inference.options import check_channel_order, check_threshold
 from meleye.inference.runtime import Network
-from meleye.inference.sighting import logit
 from meleye.io.images import Source, as_picture
 
 THRESHOLD = 0.6

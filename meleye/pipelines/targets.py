@@ -93,7 +93,7 @@ def finder_targets(eyes: Sequence[TrainingEye], ignore: np.ndarray, size: tuple[
             # In profile, the line through the eyes is too short to give a direction.
             roll = float(np.angle(apart)) if abs(apart) > widest else eye.roll
             _mark(targets, finder.PAIR, places, centre + apart / 2, widest, roll, max(abs(apart), widest / 4), weight)
-    return np.hstack(targets)
+    return np.hstack(list(targets))
 
 
 def _mark(
@@ -129,7 +129,7 @@ def _mark(
 
 def _outside(ignore: np.ndarray, middles: np.ndarray) -> np.ndarray:
     """(cells,): whether each cell of stride 16 lies clear of the (n, 4) boxes."""
-    return ~boxes.contain(ignore + 8 * np.array([-1, -1, 1, 1]), middles).any(0)
+    return np.logical_not(boxes.contain(ignore + 8 * np.array([-1, -1, 1, 1]), middles).any(0))
 
 
 def _open_probability(eye: TrainingEye) -> float:

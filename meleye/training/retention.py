@@ -32,7 +32,7 @@ def with_rehearsal(images: Sequence[LabelledImage]) -> tuple[list[LabelledImage]
     The others are the bundled portrait, model-labelled by the shipped detector, and rendered eyes.
     """
     pixels = read_image(samples.PHOTOGRAPH)
-    across = sorted(EyeDetector().search(pixels)[:2], key=lambda sighting: sighting.centre)
+    across = sorted(EyeDetector().search(pixels)[:2], key=lambda eye: eye.centre.real)
     sides = zip(across, ("right", "left"), strict=True)
     eyes = [EyeLabel(eye.box, landmarks.renumber(eye.points, side), side) for eye, side in sides]
     portrait = LabelledImage(samples.PHOTOGRAPH, eyes, pixels=pixels, model_labelled=True)
@@ -73,7 +73,7 @@ def keep_unlabelled(
         ):
             columns[column] = tf.where((columns[column] < 0) & is_scarce, answer, columns[column])
         points = targets[..., Target.POINTS.start :]
-        if teacher.output_shape[-1] == Predicted.COLUMNS:  # EL-YOLO has no points
+        if teacher.output_shape[-1] >= Predicted.COLUMNS:  # EL-YOLO has no points
             points = _fill_points(targets, predicted, scarce_points)
         return inputs, tf.concat([tf.stack(columns, axis=-1), points], axis=-1)
 

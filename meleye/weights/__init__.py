@@ -3,7 +3,8 @@
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
-EYES = FOLDER / "mel_yolo_fast.tflite"  # the default eye detector
+FINDER = FOLDER / "eye_finder.tflite"  # the default eye detector's first network,
+EYES = FOLDER / "mel_yolo_fast.tflite"  # and its second
 FACES = FOLDER / "face_sandglass.tflite"  # the default face detector
 
 

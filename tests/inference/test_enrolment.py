@@ -8,7 +8,9 @@ import pytest
 from meleye import EyeDetector, InputError, IrisEnroller
 from meleye.core import landmarks
 from meleye.datasets import EyeScene, render_eye
-from meleye.inference.sighting import Sighting, describe
+from meleye.geometry.measure import measure
+from meleye.inference.describe import describe
+from meleye.inference.detection import Detection
 
 SCENE = EyeScene(size=(400, 300), width=280, closure=-0.1)
 ENROLLER = IrisEnroller()
@@ -21,8 +23,13 @@ def sample(paint=None, **changes):
     if paint:
         paint(image.pixels)
     points = np.nan_to_num(landmarks.renumber(label.landmarks, label.side))
-    sighting = Sighting(label.box, 1.0, float(label.side == "left"), float(label.glasses), points)
-    return ENROLLER.sample(image.pixels, describe(image.pixels, sighting))
+    state = {
+        "left": float(label.side == "left"),
+        "glasses": float(label.glasses),
+        "open": landmarks.open_probability(points),
+    }
+    found = Detection(0j, 1.0, 0.0, 1.0, box=label.box, points=points, **state)
+    return ENROLLER.sample(image.pixels, describe(image.pixels, found, None, measure))
 
 
 def likeness(first, second):

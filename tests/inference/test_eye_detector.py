@@ -13,8 +13,6 @@ import meleye
 from meleye import datasets, samples, weights
 from meleye.benchmark import scenes
 from meleye.core import boxes, landmarks
-from meleye.core.grid import Predicted
-from meleye.inference.search import Search
 from meleye.io.images import read_image
 
 PHOTOGRAPH = read_image(samples.PHOTOGRAPH)
@@ -63,19 +61,6 @@ def test_any_framing_gives_its_eyes(detector, box, scale, sides):
     picture = cv2.resize(PHOTOGRAPH[box[1] : box[3], box[0] : box[2]], None, fx=scale, fy=scale, interpolation=2)
     expected = {side: np.subtract(PUPILS[side], box[:2]) * scale for side in sides}
     assert_pupils(detector(picture), expected, 1.5 * scale)
-
-
-@pytest.mark.parametrize(("left", "is_left"), [(229, True), (185, False)])
-def test_a_doubtful_side_is_settled_from_afar(detector, left, is_left):
-    def blind_to_sides_up_close(pixels):
-        heads = [head.copy() for head in detector.network(pixels)]
-        for head in heads:
-            head[np.exp(head[..., 2]) > 62, Predicted.CLASSES] = 0
-        return heads
-
-    close_up = cv2.resize(PHOTOGRAPH[89:117, left : left + 38], None, fx=8, fy=8, interpolation=cv2.INTER_CUBIC)
-    (eye,) = Search(blind_to_sides_up_close, lambda _: np.zeros((0, 4)), close_up).run(0.5)
-    assert eye.left > 0.7 if is_left else eye.left < 0.3
 
 
 def test_a_mask_hides_no_eyes(detector):

@@ -13,7 +13,7 @@ from meleye.core.measurements import Ellipse
 from meleye.datasets import EyeScene, render_eye
 from meleye.geometry import rims
 from meleye.geometry.measure import Rims
-from meleye.inference.rim_watch import RimWatch
+from meleye.tracking.rims import RimWatch
 
 RATE = 30
 SCENE = EyeScene(width=200)
@@ -55,7 +55,7 @@ def test_an_iris_that_shrinks_onto_its_pupil_is_withheld_but_a_head_may_draw_bac
     def find_rims(picture, points, settings):
         return Rims(points, *(Ellipse((160, 120), size, size, 0) for size in next(sizes)))
 
-    monkeypatch.setattr("meleye.inference.rim_follower.find_rims", find_rims)
+    monkeypatch.setattr("meleye.tracking.rim_follower.find_rims", find_rims)
     results = [result for result, _ in watched([{}] * 9)]
     assert [number for number, result in enumerate(results) if result.iris is None] == [5]
     assert results[5].pupil.diameter == 50

@@ -39,7 +39,7 @@ def paint_cover(tile: Tile, eye: TrainingEye, rng: np.random.Generator) -> None:
 
 
 def _skin(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return np.float32(pixels[::4, ::4].mean((0, 1)) * rng.uniform(0.75, 1.3))
+    return np.asarray(pixels[::4, ::4].mean((0, 1)) * rng.uniform(0.75, 1.3), np.float32)
 
 
 def _cloth(pixels: np.ndarray, width: float, rng: np.random.Generator) -> np.ndarray:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from meleye.inference.smoothing import OneEuro
+from meleye.tracking.smoothing import OneEuro
 
 WIDTH = 100
 

@@ -1,13 +1,12 @@
 """Whether a lid covers half the pupil, judged from how the same eye looked a moment ago."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from meleye.core import landmarks
 from meleye.geometry.ellipses import as_complex
-from meleye.inference.sighting import Sighting, sigmoid
+from meleye.inference.detection import sigmoid
 
 # Lengths are in eye widths.
 _SHUT_GAP = 0.15  # between the lids. Below it, a pupil that the network places there is a guess.
@@ -17,17 +16,6 @@ _SPREAD = 0.025
 _PUPIL_MEMORY, _GAP_MEMORY = 0.3, 10.0  # seconds
 _UPPER = [landmarks.INNER_CORNER, *landmarks.UPPER_LID, landmarks.OUTER_CORNER]
 _LOWER = [landmarks.INNER_CORNER, *landmarks.LOWER_LID, landmarks.OUTER_CORNER]
-
-
-@dataclass(eq=False, slots=True, kw_only=True)
-class TrackedSighting(Sighting):
-    """Over time, more is known about the lid than one frame shows."""
-
-    open_over_time: float
-
-    @property
-    def open(self) -> float:
-        return self.open_over_time
 
 
 class LidWatch:
@@ -41,13 +29,9 @@ class LidWatch:
         self._pupil: float | None = None  # its centre's height above the lower lid
         self._usual_gap: float | None = None
 
-    def __call__(self, points: np.ndarray, shrinkage: float, elapsed: float) -> float:
-        """The probability that the eye is open, from unsmoothed (29, 2) points `elapsed` seconds after the last.
-
-        `shrinkage` is the eye's width in these points over its width of late: the network draws a closing eye short.
-        """
-        (gap, lid, pupil), scale = lid_heights(points), min(shrinkage, 1)
-        gap, lid, pupil = scale * gap, scale * lid, scale * pupil
+    def __call__(self, points: np.ndarray, elapsed: float) -> float:
+        """The probability that the eye is open, from unsmoothed (29, 2) points `elapsed` seconds after the last."""
+        gap, lid, pupil = lid_heights(points)
         pupil *= gap / lid if lid > 0.01 else 1  # as if in the middle, since a sideways look is no closing
         earlier = pupil if self._pupil is None else self._pupil
         shut_gap = _SHUT_GAP

@@ -9,11 +9,11 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from meleye.inference.sighting import Sighting
 
 from meleye import EyeDetector, EyeTracker, InputError
 from meleye.core import landmarks
 from meleye.datasets import EyeScene, render_eye
-from meleye.inference.sighting import Sighting
 
 RATE = 30
 WALL = cv2.resize(np.random.default_rng(0).integers(0, 255, (24, 32, 3), np.uint8), (640, 480))

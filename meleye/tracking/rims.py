@@ -12,9 +12,9 @@ from meleye.core.measurements import Ellipse, Measurements
 from meleye.geometry.ellipses import as_complex, as_pairs
 from meleye.geometry.measure import Rims, measure_landmarks
 from meleye.geometry.settings import DEFAULT_SETTINGS, RimSettings
-from meleye.inference.lid_watch import lid_heights
-from meleye.inference.rim_follower import IRIS_INTERVAL, RimFollower
-from meleye.inference.smoothing import OneEuro
+from meleye.tracking.lids import lid_heights
+from meleye.tracking.rim_follower import IRIS_INTERVAL, RimFollower
+from meleye.tracking.smoothing import OneEuro
 
 _PATIENCE = 5.0  # seconds for which a pupil that was followed is looked for in every frame
 # A lid is lowered, or moving, when the gap differs by this share from its recent widest, or its recent mean.

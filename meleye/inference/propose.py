@@ -1,0 +1,78 @@
+"""The finder's pass over a pyramid of the whole picture, which says where to cut crops."""
+
+import cmath
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from meleye.core import finder
+from meleye.core.finder import Predicted
+from meleye.core.view import scaled
+from meleye.inference.detection import Heads, Window, clusters, logit, sigmoid
+from meleye.inference.settings import DetectorSettings
+
+_WIDEST_STEP = 5.2  # between the scales of two levels, within which the finder's ranges of size still overlap
+_NARROWEST_STEP = 1.3
+_MOST_FIRING = 0.5  # of a level's cells, which bounds the time that an untrained network can take
+_LARGEST_LOGARITHM = 4.0
+
+
+def pyramid(width: int, height: int, settings: DetectorSettings) -> list[float]:
+    """The scales at which to look at a picture of this size, coarsest first."""
+    longer = max(width, height)
+    coarsest = finder.COARSEST_SIDE / longer
+    finest = max(settings.finest_scale, min(1, math.sqrt(settings.finder_pixels / (width * height))))
+    span = min(finest, settings.largest_side / longer) / coarsest
+    steps = math.ceil(math.log(span, _WIDEST_STEP)) if span > _NARROWEST_STEP else 0
+    return [coarsest * span ** (step / max(1, steps)) for step in range(steps + 1)]
+
+
+def propose(network: Heads, picture: np.ndarray, scale: float, settings: DetectorSettings) -> list[Window]:
+    """A window for each eye that the finder sees at one `scale`, alone or as one of a pair. Some are duplicates."""
+    pixels, origin, step = scaled(picture, scale)
+    windows = decode(network(pixels)[0], origin, step, settings)
+    return [window for window in windows if window.width >= settings.smallest_eye]
+
+
+def decode(head: np.ndarray, origin: complex, step: complex, settings: DetectorSettings) -> list[Window]:
+    """The finder's (rows, columns, 14) output, for an input whose corner lies at `origin` and whose pixels are `step`."""
+    rows = head.reshape(-1, Predicted.COLUMNS)  # the kinds take turns
+    firing = np.flatnonzero(rows[:, Predicted.CONFIDENCE] > logit(settings.proposal_threshold))
+    firing = firing[: max(32, int(_MOST_FIRING * len(rows)))]
+    windows = []
+    for index, (confidence, x, y, log_width, cos, sin, log_distance) in zip(
+        firing.tolist(), rows[firing].tolist(), strict=True
+    ):
+        cell, kind = divmod(index, len(finder.KINDS))
+        row, column = divmod(cell, head.shape[1])
+        x, y = finder.STRIDE * (column + 0.5 + x), finder.STRIDE * (row + 0.5 + y)
+        centre, roll = origin + complex(x * step.real, y * step.imag), math.atan2(sin, cos)
+        width, distance = (
+            finder.STRIDE * step.real * math.exp(min(v, _LARGEST_LOGARITHM)) for v in (log_width, log_distance)
+        )
+        score, prior = sigmoid(confidence), min(settings.finder_weight * confidence, settings.most_prior)
+        if kind == finder.EYE:
+            windows.append(Window(centre, width, roll, score, prior))
+        else:
+            half = cmath.rect(distance / 2, roll)
+            for side in (-1, 1):
+                windows.append(
+                    Window(centre + side * half, width, roll, score, prior, sigmoid(side * settings.side_evidence))
+                )
+    return windows
+
+
+def merge(windows: Sequence[Window]) -> list[Window]:
+    """One window for each eye, at the mean of those that agree with the best. A pair knows side and roll best."""
+    merged = []
+    for group in clusters(windows):
+        best = group[0]
+        alike = [window for window in group if 0.6 < window.width / best.width < 1.6]
+        weights = [window.score**2 for window in alike]
+        centre = sum(weight * window.centre for weight, window in zip(weights, alike, strict=True)) / sum(weights)
+        width = sum(weight * window.width for weight, window in zip(weights, alike, strict=True)) / sum(weights)
+        guide = next((window for window in alike if window.left != 0.5), best)
+        merged.append(replace(best, centre=centre, width=width, roll=guide.roll, left=guide.left))
+    return merged

@@ -1,0 +1,182 @@
+"""MEL-YOLO's passes: over a levelled crop of one eye, and the paper's single pass over a whole picture."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from meleye.core import boxes, grid, landmarks
+from meleye.core.grid import Predicted
+from meleye.core.view import View, letterbox
+from meleye.inference.detection import Detection, Heads, Window, logit, sigmoid, suppress
+from meleye.inference.settings import DetectorSettings
+from meleye.inference.sketch import sketch
+
+_MOST_CELLS = 64  # of a level that are decoded, which bounds the time that an untrained network can take
+_LEVEL = math.cos(grid.LEVEL_ROLL)
+_DRIFT = 1.5  # a tracked eye whose width is this far from its proposal's is found anew
+_HOPELESS = 0.03  # a score that no better aim will raise to an eye's
+
+
+def confirm(
+    network: Heads,
+    picture: np.ndarray,
+    proposals: Sequence[Window],
+    known: Sequence[Detection],
+    threshold: float,
+    settings: DetectorSettings,
+) -> list[Detection]:
+    """The eyes at `proposals` that score `threshold`, best first. One that is `known` already needs no crop."""
+    eyes = []
+    for proposal in proposals:
+        eye = next((eye for eye in known if _agree(eye, proposal)), None)
+        if eye:
+            eye.score, eye.prior = sigmoid(logit(eye.score) + proposal.prior - eye.prior), proposal.prior
+        eyes.append(eye or refine(network, picture, proposal, settings))
+    return suppress(eye for eye in eyes if eye.score >= threshold and eye.width >= settings.smallest_eye)
+
+
+def _agree(eye: Detection, proposal: Window) -> bool:
+    alike = 1 / _DRIFT < eye.width / proposal.width < _DRIFT
+    return alike and eye.is_same_eye(proposal) and math.cos(eye.roll - proposal.roll) > 0.5
+
+
+def refine(network: Heads, picture: np.ndarray, proposal: Window, settings: DetectorSettings) -> Detection:
+    """The eye at `proposal`, from crops that are cut again until it lies level in the middle of one."""
+    window, best = proposal, None
+    paired = proposal.left != 0.5  # the line through a pair tells which way is up better than one eye does
+    for _ in range(settings.attempts):
+        seen = crop(network, picture, window, crop_size(window.width), settings, may_turn=not paired)
+        if best is None or seen.upright > min(best.upright, _LEVEL):
+            best = seen
+        if seen.score < _HOPELESS or is_aimed(seen, window, settings):
+            break
+        window = seen
+    assert best is not None
+    if settings.mirror and not paired and best.score > _HOPELESS and abs(best.left - 0.5) < settings.sure_of_side - 0.5:
+        best = _mean(best, crop(network, picture, best, crop_size(best.width), settings, mirrored=True))
+    best.left = sigmoid(logit(best.left) + logit(proposal.left))
+    return best
+
+
+def crop_size(width: float) -> tuple[int, int]:
+    """The smaller crop, unless an eye of this box width would lose pixels in it."""
+    return grid.SMALL_ZOOM_SIZE if width <= grid.WIDEST_IN_SMALL_ZOOM else grid.ZOOM_SIZE
+
+
+def is_aimed(seen: Window, window: Window, settings: DetectorSettings) -> bool:
+    """Whether the crop at `window` held the eye `seen` as crops do in training."""
+    return (
+        abs(seen.centre - window.centre) < settings.most_shift * seen.width
+        and 1 / settings.most_growth < seen.width / window.width < settings.most_growth
+        and abs(math.remainder(seen.roll - window.roll, math.tau)) < settings.most_turn
+    )
+
+
+def crop(
+    network: Heads,
+    picture: np.ndarray,
+    window: Window,
+    size: tuple[int, int],
+    settings: DetectorSettings,
+    may_turn: bool = False,
+    mirrored: bool = False,
+) -> Detection:
+    """One pass over a crop of `size` in which `window` lies level. Its score includes the window's prior."""
+    scale = grid.ZOOM_BOX_SHARE * size[0] / max(1.0, window.width)
+    view = View.centred((window.centre.real, window.centre.imag), scale, size, window.roll)
+    if mirrored:
+        view = view.mirrored()
+    head = network(view.standardised(picture))[0]
+    margin = head.shape[1] // 4  # cells further out may hold the other eye
+    middle = head[1:-1, margin:-margin, Predicted.CONFIDENCE]
+    row, column = divmod(int(middle.argmax()), middle.shape[1])
+    return _decode(head, row + 1, column + margin, grid.STRIDES[0], view, window, may_turn, settings.box_branch)
+
+
+def single_pass(
+    network: Heads, picture: np.ndarray, threshold: float, size: tuple[int, int] = grid.FRAME_SIZE
+) -> list[Detection]:
+    """The upright eyes of a whole picture, best first, as the paper finds them."""
+    pixels, view = letterbox(picture, size)
+    found, whole = [], Window(0, 0, 0, 0)
+    for head, stride in zip(network(pixels), grid.STRIDES, strict=False):
+        confidence = head[..., Predicted.CONFIDENCE].ravel()
+        firing = np.flatnonzero(confidence >= logit(threshold))
+        for cell in firing[np.argsort(-confidence[firing])[:_MOST_CELLS]].tolist():
+            found.append(_decode(head, *divmod(cell, head.shape[1]), stride, view, whole, True, box_branch=1))
+    return [eye for eye in suppress(found) if eye.upright > _LEVEL]
+
+
+def _decode(
+    head: np.ndarray, row: int, column: int, stride: int, view: View, window: Window, may_turn: bool, box_branch: float
+) -> Detection:
+    """Box and score come from one cell; the rest from the four around the box's centre, as they trained."""
+    dx, dy, log_width, log_height, confidence = head[row, column, : Predicted.CLASSES.start].tolist()
+    x, y = column + sigmoid(dx), row + sigmoid(dy)
+    left, across = _between(x, head.shape[1])
+    top, down = _between(y, head.shape[0])
+    shares = [(1 - down) * (1 - across), (1 - down) * across, down * (1 - across), down * across]
+    blend = np.dot(shares, head[top : top + 2, left : left + 2].reshape(4, -1))
+    logits = blend[Predicted.CLASSES].tolist()
+    highest = max(logits)
+    odds = [math.exp(value - highest) for value in logits]
+    is_left, glasses = (odds[0] + odds[1]) / sum(odds), (odds[1] + odds[3]) / sum(odds)
+
+    centre, scale = view.place(x * stride, y * stride), view.scale
+    width, height = max(1.0, math.exp(min(log_width, 12)) / scale), math.exp(min(log_height, 12)) / scale
+    if len(blend) > Predicted.POINTS.start:
+        middle = (left + 0.5 + across) * stride, (top + 0.5 + down) * stride
+        points = view.to_picture(blend[Predicted.POINTS].reshape(-1, 2) + middle)
+    else:  # EL-YOLO has no landmarks
+        size = scale * np.array([width, height])
+        points = view.to_picture(sketch(boxes.around(np.array([x * stride, y * stride]), size)))
+    if view.mirrors:
+        is_left, points = 1 - is_left, points[landmarks.MIRROR]
+
+    roll, upright = landmarks.eye_roll(points), 1.0
+    if len(blend) == Predicted.EXTENDED_COLUMNS:
+        is_open, cos, sin = blend[Predicted.OPEN :].tolist()
+        is_open, turn = sigmoid(is_open), math.atan2(sin, cos)
+        if may_turn and abs(turn) > grid.LEVEL_ROLL:
+            roll, upright = window.roll + turn, min(cos, math.cos(turn))
+    else:
+        is_open = landmarks.open_probability(points)
+    if upright == 1 and math.cos(roll - window.roll) < 0.5:  # the corners of something that is no eye
+        roll = window.roll
+    return Detection(
+        centre,
+        width,
+        roll,
+        sigmoid(confidence + window.prior),
+        window.prior,
+        is_left,
+        box=_box(points, centre, width, height, window.roll, box_branch),
+        points=points,
+        glasses=glasses,
+        open=is_open,
+        upright=upright,
+    )
+
+
+def _box(points: np.ndarray, centre: complex, width: float, height: float, roll: float, share: float) -> np.ndarray:
+    """(4,) the bounds of the points, with a `share` of the box branch's. The two err in different ways."""
+    cos, sin = math.cos(roll), math.sin(roll)
+    across, down = math.hypot(width * cos, height * sin) / 2, math.hypot(width * sin, height * cos) / 2
+    branch = centre.real - across, centre.imag - down, centre.real + across, centre.imag + down
+    return np.array([a + share * (b - a) for a, b in zip(landmarks.eye_box(points).tolist(), branch, strict=True)])
+
+
+def _between(place: float, count: int) -> tuple[int, float]:
+    """The first of the two cells whose centres lie around `place`, and the second one's share."""
+    first = max(0, min(count - 2, int(place - 0.5)))
+    return first, max(0.0, min(1.0, place - 0.5 - first))
+
+
+def _mean(first: Detection, second: Detection) -> Detection:
+    odds = {
+        name: sigmoid((logit(getattr(first, name)) + logit(getattr(second, name))) / 2)
+        for name in ("score", "left", "glasses", "open")
+    }
+    return replace(first, box=(first.box + second.box) / 2, points=(first.points + second.points) / 2, **odds)

@@ -1,0 +1,34 @@
+"""The numbers that steer the eye detector."""
+
+from dataclasses import dataclass
+
+from meleye.geometry.settings import DEFAULT_SETTINGS, RimSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetectorSettings:
+    """Give one to `EyeDetector(settings=...)`, such as `DetectorSettings(finest_scale=1)` for faces of 20 pixels."""
+
+    # The finder looks at a pyramid of copies of the picture. It sees faces from about 15 of their pixels across.
+    finder_pixels: int = 288 * 216  # a picture is shrunk to this many pixels,
+    finest_scale: float = (
+        0.375  # but by no more than this. Higher finds smaller faces, in time that grows as its square.
+    )
+    largest_side: int = 2560  # pixels; bounds that time for very large pictures
+
+    proposal_threshold: float = 0.3  # the finder's confidence that earns a crop. Lower finds more, more slowly.
+    finder_weight: float = 0.7  # of the finder's log odds in a score, beside 1 for MEL-YOLO's
+    most_prior: float = 1.0
+    smallest_eye: float = 6.0  # pixels across; a smaller one is a dot
+
+    attempts: int = 3  # crops of one proposal at most. A crop is cut again when its eye turns out to be:
+    most_shift: float = 0.13  # off centre by this share of its width,
+    most_growth: float = 1.22  # or larger or smaller by this factor,
+    most_turn: float = 0.25  # or rolled by this many radians.
+    mirror: bool = True  # average with a mirrored crop, where one crop leaves the side in doubt
+    sure_of_side: float = 0.95
+
+    box_branch: float = 0.5  # its share in the box, beside the bounds of the landmarks
+    side_evidence: float = 4.0  # log odds that an eye's place in a pair adds for its side
+    share_glasses: bool = True  # a pair's eyes are both behind glasses, or neither is
+    rims: RimSettings = DEFAULT_SETTINGS

@@ -1,0 +1,147 @@
+"""Following eyes through the frames of a video."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from meleye.core.errors import InputError
+from meleye.core.results import Eye, Eyes
+from meleye.inference import people
+from meleye.inference.detection import Detection, suppress
+from meleye.inference.eye_detector import THRESHOLD, EyeDetector, Region
+from meleye.io.images import Source, as_picture
+from meleye.tracking.track import Track
+
+# Seconds between searches of the whole frame: for newcomers, for an eye that was lost, and with nobody about.
+_SEARCH_SETTLED, _SEARCH_LOST, _SEARCH_EMPTY = 0.45, 0.2, 0.09
+_REMEMBERED_FOR = 3.0  # seconds in which an eye that comes back gets its old id
+_FURTHEST_JUMP = 8.0  # box widths
+_INCUMBENT = 1.2  # how much nearer someone else must be to take a tracked person's place
+
+
+class EyeTracker:
+    """Follows every eye from frame to frame with one crop each, and gives it a lasting id.
+
+    Use one tracker for each video. It pickles with what it remembers.
+
+    Args:
+        model, threshold, channel_order, max_people: as for `EyeDetector`.
+        mirrored: the frames are mirror images, as a selfie camera shows them. Sides and gaze are then still the
+            person's own, and coordinates still those of the frame as given.
+        detector: one of your own, in place of the four options above.
+
+    Example:
+        >>> tracker = meleye.EyeTracker(max_people=1)
+        >>> [tracker.update(meleye.samples.PHOTOGRAPH, n / 30).ids.tolist() for n in range(2)]
+        [[1, 2], [1, 2]]
+    """
+
+    def __init__(
+        self,
+        model: Any = None,
+        threshold: float = THRESHOLD,
+        mirrored: bool = False,
+        channel_order: str = "rgb",
+        max_people: int | None = None,
+        detector: EyeDetector | None = None,
+    ) -> None:
+        self.detector = detector or EyeDetector(model, threshold, channel_order=channel_order, max_people=max_people)
+        self.mirrored = mirrored
+        self._last_id = 0
+        self._size = (0, 0)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget everybody. Eyes that are found afterwards get new ids."""
+        self._tracks: list[Track] = []
+        self._seconds = self._searched_at = -math.inf
+
+    def update(self, frame: Source, seconds: float | None = None, region: Region | None = None) -> Eyes:
+        """The eyes in the next frame, in order of id. Through a blink an eye stays listed, with `open` false.
+
+        `seconds` is the frame's time on any clock; leave it out for a live camera. When it runs backwards, or the
+        frames change size, tracking starts afresh with new ids. `region` is as for `EyeDetector`.
+        """
+        seconds = time.monotonic() if seconds is None else float(seconds)
+        if not math.isfinite(seconds):
+            raise InputError(f"seconds is {seconds}. Give the frame's time, such as its number over the frame rate.")
+        picture = as_picture(frame, self.detector.channel_order)
+        size = picture.shape[1], picture.shape[0]
+        if size != self._size or seconds < self._seconds:
+            self.reset()
+        self._size, self._seconds = size, seconds
+        self._follow(picture, seconds, region)
+        eyes = [track.measure(picture, track.latest) for track in self._tracks if track.latest]
+        return Eyes(map(_unmirror, eyes) if self.mirrored else eyes, size)
+
+    def _follow(self, picture: np.ndarray, seconds: float, region: Region | None) -> None:
+        self._tracks = [one for one in self._tracks if one.latest or seconds - one.seen_at <= _REMEMBERED_FOR]
+        in_view = [track for track in self._tracks if track.latest]
+        seen = {track: eye for track in in_view if (eye := track.follow(self.detector, picture, seconds))}
+        eyes = [eye for eye in suppress(seen.values()) if region is None or eye.is_in(region)]
+        if len(eyes) < len(in_view) or seconds - self._searched_at >= self._search_interval(len(in_view)):
+            seen = self._search(picture, seconds, region, eyes, seen)
+        for person in people.group(list(seen.values())):
+            people.agree(person, self.detector.settings)
+        for track in self._tracks:
+            track.latest = None
+            if track in seen:
+                track.update(seen[track], seconds)
+
+    def _search_interval(self, in_view: int) -> float:
+        if in_view:
+            return _SEARCH_SETTLED if in_view == len(self._tracks) else _SEARCH_LOST
+        return 0 if self._tracks else _SEARCH_EMPTY
+
+    def _search(
+        self,
+        picture: np.ndarray,
+        seconds: float,
+        region: Region | None,
+        eyes: list[Detection],
+        seen: dict[Track, Detection],
+    ) -> dict[Track, Detection]:
+        """Each track's detection once the whole frame is searched, beside the `eyes` that were followed into it."""
+        self._searched_at = seconds
+        found = self.detector.search(picture, region, eyes)
+        followed = set(eyes)
+        everybody = people.group(suppress(dict.fromkeys([*eyes, *found])))
+        everybody.sort(key=lambda person: -people.nearness(person) * (1 if followed.isdisjoint(person) else _INCUMBENT))
+        eyes = [eye for person in everybody[: self.detector.max_people] for eye in person]
+        # All are matched anew, since after a jump one eye's crop may have landed on the other eye.
+        matched = _match(self._tracks, eyes)
+        for track, eye in matched.items():
+            if eye is not seen.get(track):
+                track.restart(eye, seconds)
+        for eye in sorted(set(eyes) - set(matched.values()), key=lambda eye: (eye.centre.real, eye.centre.imag)):
+            self._last_id += 1
+            self._tracks.append(Track(self._last_id, eye, seconds, self.detector))
+            matched[self._tracks[-1]] = eye
+        return matched
+
+
+def _match(tracks: Sequence[Track], eyes: Sequence[Detection]) -> dict[Track, Detection]:
+    """The pairs with the least squared movement, which keeps two eyes in their order when both move alike."""
+    limit = _FURTHEST_JUMP**2
+    costs = np.reshape([min(_cost(track, eye), limit) for track in tracks for eye in eyes], (len(tracks), len(eyes)))
+    rows, columns = linear_sum_assignment(costs)
+    return {tracks[row]: eyes[column] for row, column in zip(rows, columns, strict=True) if costs[row, column] < limit}
+
+
+def _cost(track: Track, eye: Detection) -> float:
+    window = track.window
+    cost = (abs(window.centre - eye.centre) / window.width) ** 2
+    if not window.is_same_eye(eye):  # elsewhere, it must also be of the same side and size
+        cost += 1.5 * _FURTHEST_JUMP**2 * ((track.left - eye.left) ** 2 + math.log(eye.width / window.width) ** 2)
+    return cost
+
+
+def _unmirror(eye: Eye) -> Eye:
+    """A mirror swaps the person's left and right. The inner corner is still the one beside the nose."""
+    gaze = eye.gaze and replace(eye.gaze, yaw=-eye.gaze.yaw)
+    return replace(eye, side="left" if eye.side == "right" else "right", gaze=gaze)
