@@ -28,10 +28,13 @@ class Row(NamedTuple):
     job: str  # "still", "video", "infrared" or "faces"
     source: str  # which of the user's inputs: "people", "large", "nobody" or "infrared"
     size: tuple[int, int] = _VGA
+    max_people: int | None = None
 
 
 ROWS = {
     "still 640x480": Row("still", "people"),
+    "still 1280x720, one person": Row("still", "people", _HD, max_people=1),
+    "still 1920x1080, one person": Row("still", "large", _FULL_HD, max_people=1),
     "still 1280x720": Row("still", "people", _HD),
     "still 1920x1080": Row("still", "large", _FULL_HD),
     "still nobody": Row("still", "nobody"),
@@ -99,7 +102,7 @@ def growth(model: Any) -> dict[str, float]:
 def _starter(row: Row, model: Any) -> Callable[[], Call]:
     """Gives meleye's call for a row, with no memory of earlier clips."""
     if row.job in ("still", "faces"):
-        detector: Call = FaceDetector() if row.job == "faces" else EyeDetector(model)
+        detector: Call = FaceDetector() if row.job == "faces" else EyeDetector(model, max_people=row.max_people)
         return lambda: detector
     unused = EyeTracker(model)
 

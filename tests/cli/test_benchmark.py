@@ -86,7 +86,7 @@ def test_a_whole_run_needs_nothing_that_windows_lacks():
     )
     done = benchmark(before=AS_ON_WINDOWS + shorter)
     assert done.returncode == 0, done.stderr
-    assert all(name in done.stdout for name in ("video 1920x1080", "cold start seconds", "2 eyes found"))
+    assert all(name in done.stdout for name in ("video 1920x1080", "one person", "cold start seconds", "2 eyes found"))
     assert "mb" not in done.stdout
 
 
