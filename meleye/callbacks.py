@@ -14,8 +14,8 @@ from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
 from meleye.evaluation import evaluate_faces
 from meleye.evaluation.eye_matching import ATTRIBUTES
-from meleye.evaluation.eye_plots import panel_of
 from meleye.evaluation.eye_scores import EyeEvaluation, evaluate_eyes
+from meleye.evaluation.plots import panel_of
 from meleye.evaluation.sheet import Marks, Panel, plot_sheet
 from meleye.export import cut_at_grid
 from meleye.inference.engines import as_batch

@@ -61,11 +61,11 @@ def run(args: argparse.Namespace, images: Sequence[LabelledImage]) -> int:
             tables["wider"] = {"ap": {setting: one.average_precision for setting, one in curves.items()}}
 
     if args.out:
-        from meleye.evaluation import curve_plots, face_plots  # Matplotlib takes long to import
+        from meleye.evaluation.plots import plot_curves, plot_rates, plot_roc  # Matplotlib takes long to import
         from meleye.io.figures import save_figure
 
-        save_figure(face_plots.plot_roc(roc) if is_fddb else curve_plots.plot_precision_recall(curves), plots[0])
-        save_figure(face_plots.plot_rates(curve), plots[1])
+        save_figure(plot_roc(roc) if is_fddb else plot_curves(curves), plots[0])
+        save_figure(plot_rates(curve), plots[1])
     scores = curve.scores(threshold)
     if args.json:
         counts = {"images": len(images), "faces": curve.faces}

@@ -6,22 +6,22 @@ from meleye.core.labels import EyeLabel, LabelledImage
 from meleye.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from meleye.datasets.face_batches import face_pipeline as face_pipeline
+    from meleye.datasets.batches import eye_pipeline as eye_pipeline
+    from meleye.datasets.batches import face_pipeline as face_pipeline
     from meleye.datasets.loading import load as load
-    from meleye.datasets.pipeline import eye_pipeline as eye_pipeline
-    from meleye.datasets.render import EyeScene as EyeScene
-    from meleye.datasets.render import render_eye as render_eye
     from meleye.datasets.saving import save as save
+    from meleye.datasets.synthetic import EyeScene as EyeScene
+    from meleye.datasets.synthetic import render_eye as render_eye
     from meleye.datasets.synthetic import synthetic_eyes as synthetic_eyes
 
 _HOMES = {
-    "face_pipeline": "face_batches",
+    "face_pipeline": "batches",
     "load": "loading",
     "save": "saving",
-    "EyeScene": "render",
-    "render_eye": "render",
+    "EyeScene": "synthetic",
+    "render_eye": "synthetic",
     "synthetic_eyes": "synthetic",
-    "eye_pipeline": "pipeline",
+    "eye_pipeline": "batches",
 }
 __all__ = ["EyeLabel", "LabelledImage"]
 __all__ += list(_HOMES)

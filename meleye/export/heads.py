@@ -11,8 +11,7 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 from meleye import __version__
 from meleye.core import grid, landmarks
 from meleye.core.errors import InputError
-from meleye.models.inputs import accept_any_size
-from meleye.models.loading import grid_layers, task_of
+from meleye.models.loading import accept_any_size, grid_layers, task_of
 
 DESCRIPTION_KEY = "meleye"
 _PREPROCESSING = (

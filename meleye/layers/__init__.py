@@ -1,14 +1,9 @@
 """Registered Keras layers. Importing this package lets `keras.saving.load_model` open meleye's models."""
 
-from meleye.layers.centers import AnchorClassifier, Centers
-from meleye.layers.conv import ConvNorm, freeze_normalisation
-from meleye.layers.crelu import CReLU
-from meleye.layers.decoding import AnchorDecoder, FinderGrid, GridDecoder, SideDecoder
-from meleye.layers.face_decoding import FaceAnchors, FaceGrid
-from meleye.layers.inception import Inception
-from meleye.layers.mish import Mish
-from meleye.layers.sandglass import ConvSandglass, DSSandglass
-from meleye.layers.upsample import Upsample
+from meleye.layers.blocks import ConvSandglass, CReLU, DSSandglass, Inception, Upsample
+from meleye.layers.conv import ConvNorm, Mish, freeze_normalisation
+from meleye.layers.eye_heads import AnchorDecoder, FinderGrid, GridDecoder, SideDecoder
+from meleye.layers.face_heads import AnchorClassifier, Centers, FaceAnchors, FaceGrid
 
 __all__ = [
     "AnchorClassifier",

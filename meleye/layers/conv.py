@@ -1,12 +1,11 @@
-"""Convolution with batch normalisation: the unit that the networks are made of."""
+"""Convolution with batch normalisation and an activation: the unit that the networks are made of."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import keras
 from keras import ops
-
-from meleye.layers.mish import mish
 
 _TENSORFLOW = keras.backend.backend() == "tensorflow"
 if _TENSORFLOW:
@@ -14,7 +13,37 @@ if _TENSORFLOW:
 
 _MOMENTUM = 0.98
 _EPSILON = 1e-3
+
+
+def _quick_mish(x: Any) -> tuple[Any, Callable[[Any], Any]]:
+    """x · tanh(softplus(x)), as x · (1 - s²) / (1 + s²) with s = sigmoid(-x).
+
+    That takes one transcendental function where the definition takes three, and cannot overflow.
+    """
+    s = tf.sigmoid(-x)
+    ratio = 2 / (1 + tf.square(s))
+    gate = ratio - 1
+
+    def gradient(upstream: Any) -> Any:
+        # The gate's slope is ratio² · s · s(1 - s), and SigmoidGrad multiplies by s(1 - s) in one pass.
+        return upstream * (gate + tf.raw_ops.SigmoidGrad(y=s, dy=x * s * tf.square(ratio)))
+
+    return x * gate, gradient
+
+
+mish = tf.custom_gradient(_quick_mish) if _TENSORFLOW else keras.activations.mish
 _ACTIVATIONS = {"mish": mish, "leaky": partial(ops.leaky_relu, negative_slope=0.1)}  # beside Keras's own
+
+
+@keras.saving.register_keras_serializable("meleye")
+class Mish(keras.layers.Layer):
+    """The Mish activation."""
+
+    def call(self, x: Any) -> Any:
+        return mish(x)
+
+    def compute_output_shape(self, input_shape: tuple) -> tuple:
+        return input_shape
 
 
 @keras.saving.register_keras_serializable("meleye")

@@ -1,7 +1,6 @@
 """Registered Keras losses, and a metric that logs their terms."""
 
-from meleye.losses.face_quality import FaceQualityLoss
-from meleye.losses.face_yolo import FaceYoloLoss
+from meleye.losses.faces import FaceQualityLoss, FaceYoloLoss
 from meleye.losses.finder import FinderLoss
 from meleye.losses.mel_yolo import MelYoloLoss
 from meleye.losses.terms import LossTerm

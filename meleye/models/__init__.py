@@ -1,11 +1,9 @@
 """The papers' networks, as plain functional Keras models."""
 
-from meleye.models.cost import count_flops, count_parameters
-from meleye.models.face_sandglass import build_face_sandglass
-from meleye.models.face_yolo import build_face_yolo
+from meleye.models.eyes import build_mel_yolo
+from meleye.models.faces import build_face_sandglass, build_face_yolo
 from meleye.models.loading import load_model, task_of
-from meleye.models.mel_yolo import build_mel_yolo
-from meleye.models.zoo import build, entry, list_models
+from meleye.models.zoo import build, count_flops, count_parameters, entry, list_models
 
 __all__ = [
     "build",

@@ -1,7 +1,8 @@
-"""Opening saved models and weights. Nothing in a file is run as code."""
+"""Giving a model its input and weights, and opening saved ones. Nothing in a file is run as code."""
 
 import os
 from pathlib import Path
+from typing import Any
 
 import keras
 
@@ -9,7 +10,8 @@ import meleye.losses  # noqa: F401  # Keras finds a saved model's loss and layer
 from meleye import weights as shipped
 from meleye.core.errors import InputError
 from meleye.layers import GridDecoder
-from meleye.models.inputs import accept_any_size
+
+Shape = tuple[int | None, int | None, int]
 
 
 def load_model(path: str | os.PathLike) -> keras.Model:
@@ -62,3 +64,19 @@ def grid_layers(model: keras.Model) -> list[keras.layers.Layer]:
 def task_of(model: keras.Model) -> str:
     """What a detector finds: `"eyes"` or `"faces"`."""
     return "eyes" if isinstance(grid_layers(model)[0], GridDecoder) else "faces"
+
+
+def picture_input(shape: Shape) -> Any:
+    """A `keras.Input` of `shape`, whose sides are multiples of 32 or `None`."""
+    if len(shape) != 3 or any(side is not None and (side <= 0 or side % 32) for side in shape[:2]):
+        raise InputError(
+            f"input_shape is {shape}. Give (height, width, channels) with sides that are multiples of 32, "
+            "such as (288, 384, 3), or (None, None, 3)."
+        )
+    return keras.Input(shape, name="image")
+
+
+def accept_any_size(model: keras.Model) -> keras.Model:
+    """Let `model` run on other sizes than it was built for. Training mixes whole frames with small crops."""
+    model.input_spec = keras.InputSpec(shape=(None, None, None, model.input_shape[-1]), name="image")
+    return model

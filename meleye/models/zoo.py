@@ -1,5 +1,6 @@
-"""Every network by name, with the task that it serves and the loss that trains it."""
+"""Every network by name, with its task and its loss, and what a network costs."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -12,11 +13,9 @@ from meleye.core.errors import InputError
 from meleye.losses import FaceQualityLoss, FaceYoloLoss, FinderLoss, MelYoloLoss
 from meleye.losses.terms import SumOfTerms
 from meleye.models import backbones
-from meleye.models.face_sandglass import build_face_sandglass
-from meleye.models.face_yolo import build_face_yolo
-from meleye.models.finder import build_eye_finder
-from meleye.models.mel_yolo import build_mel_yolo, build_on_backbone
-from meleye.models.yolov3 import build_yolov3
+from meleye.models.eyes import build_eye_finder, build_mel_yolo, build_on_backbone
+from meleye.models.faces import build_face_sandglass, build_face_yolo, build_yolov3
+from meleye.models.loading import grid_layers
 
 
 @dataclass(frozen=True)
@@ -89,3 +88,24 @@ def entry(name: str) -> Entry:
 def build(name: str, **options: Any) -> keras.Model:
     """The network called `name`. `options` go to its builder, such as `input_shape` and `weights`."""
     return entry(name).build(**options)
+
+
+def count_parameters(model: keras.Model) -> int:
+    """The trained ones, as papers count them: without normalisation's running statistics."""
+    return sum(math.prod(weight.shape) for weight in model.weights if weight.name not in ("mean", "variance"))
+
+
+def count_flops(model: keras.Model, size: tuple[int, int]) -> int:
+    """Two for each multiply-add of a convolution, on one input of `size` (width, height). The rest is a few percent."""
+    import tensorflow as tf  # here, so that the models build on Keras's other backends without it
+
+    heads = keras.Model(model.inputs[0], [layer.input for layer in grid_layers(model)])
+    heads.input_spec = None
+    signature = tf.TensorSpec((1, size[1], size[0], model.inputs[0].shape[-1]))
+    graph = tf.function(lambda image: heads(image), autograph=False).get_concrete_function(signature).graph
+    total = 0
+    for operation in graph.get_operations():
+        if operation.type in ("Conv2D", "DepthwiseConv2dNative"):
+            _, rows, columns, _ = operation.outputs[0].shape
+            total += 2 * rows * columns * math.prod(operation.inputs[1].shape)
+    return total

@@ -3,12 +3,16 @@
 import math
 from collections.abc import Callable, Sequence
 
+import cv2
 import numpy as np
 
 from meleye.core import finder, grid
+from meleye.core.labels import LabelledImage
+from meleye.core.view import View, blank_outside, standardise
+from meleye.io.labelled import pixels_of
 from meleye.pipelines.sampler import EyeSampler, Framing
 from meleye.pipelines.targets import eye_targets, finder_targets
-from meleye.pipelines.tile import Tile
+from meleye.pipelines.tile import Tile, cut_tile
 
 Batch = tuple[np.ndarray, np.ndarray]  # inputs and targets
 Mosaic = tuple[int, tuple[float, float], float]  # tiles along each side of a frame, the box widths in them, how often
@@ -28,6 +32,8 @@ _FINDER_MOSAICS = (
     (3, (3, 24), 0.28),
 )
 _COARSEST_FRAMINGS = Framing((19, 135), 0.33, 0.15, 0.5), Framing((3, 22), 0.28, 0.15, 0.5)
+
+_PAPER_SHARE = 0.5  # of the pictures that get each augmentation; the paper gives no ranges
 
 
 def mel_yolo_batch(
@@ -55,6 +61,28 @@ def finder_batch(sampler: EyeSampler, batch_size: int, step: int, rng: np.random
     else:
         tiles = [_frame(sampler, _FINDER_FRAME, _FINDER_MOSAICS, 0.48, rng) for _ in range(math.ceil(batch_size / 5))]
     return _stack(tiles, finder_targets)
+
+
+def paper_batch(images: Sequence[LabelledImage], batch_size: int, step: int, rng: np.random.Generator) -> Batch:
+    """The MEL-YOLO paper's batch: whole pictures in 384×288, with its three augmentations."""
+    return _stack([_whole_picture(images[n], rng) for n in rng.integers(len(images), size=batch_size)], eye_targets)
+
+
+def _whole_picture(image: LabelledImage, rng: np.random.Generator) -> Tile:
+    picture = pixels_of(image)
+    size = np.array(picture.shape[1::-1], float)
+    centre, scale = size / 2, float((grid.FRAME_SIZE / size).min())
+    if rng.random() < _PAPER_SHARE:  # crop
+        kept = rng.uniform(0.7, 1)
+        centre, scale = centre + size * (1 - kept) * rng.uniform(-0.5, 0.5, 2), scale / kept
+    if rng.random() < _PAPER_SHARE:  # translation
+        centre = centre + size * rng.uniform(-0.15, 0.15, 2)
+    tile = cut_tile(image, picture, View.centred(centre, scale, grid.FRAME_SIZE))
+    tile.drop_eyes_outside()
+    if rng.random() < _PAPER_SHARE:  # contrast and brightness
+        tile.pixels = cv2.addWeighted(tile.pixels, rng.uniform(0.6, 1.4), tile.pixels, 0, rng.uniform(-30, 30))
+    tile.pixels = blank_outside(standardise(tile.pixels, tile.inside), tile.inside)
+    return tile
 
 
 def _crop_framing(size: tuple[int, int], rng: np.random.Generator) -> Framing:

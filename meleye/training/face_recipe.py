@@ -9,7 +9,7 @@ from typing import NamedTuple
 import keras
 
 from meleye.core.labels import LabelledImage
-from meleye.datasets.face_batches import face_pipeline
+from meleye.datasets.batches import face_pipeline
 from meleye.datasets.formats import wider
 from meleye.export import to_litert
 from meleye.io.files import writing

@@ -12,9 +12,7 @@ import tensorflow as tf
 from meleye import models, weights
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
-from meleye.datasets.face_batches import face_pipeline
-from meleye.datasets.paper_pipeline import paper_pipeline
-from meleye.datasets.pipeline import eye_pipeline
+from meleye.datasets.batches import eye_pipeline, face_pipeline, paper_pipeline
 from meleye.layers import freeze_normalisation
 from meleye.losses import MelYoloLoss
 from meleye.training import distribution

@@ -14,7 +14,7 @@ from meleye.core.labels import EyeLabel, LabelledImage
 from meleye.datasets.synthetic import synthetic_eyes
 from meleye.inference.eye_detector import EyeDetector
 from meleye.io.images import read_image
-from meleye.models.inputs import accept_any_size
+from meleye.models.loading import accept_any_size
 
 # Where more eyes than this have a label, the labels teach it, and the old model's opinion would only hold them back.
 _SCARCE = 0.1

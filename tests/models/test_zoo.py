@@ -10,7 +10,7 @@ import meleye
 from meleye import InputError, export, models
 from meleye.core.labels import EyeLabel
 from meleye.inference.runtime import Network
-from meleye.models import backbones, yolov3
+from meleye.models import backbones, faces
 from meleye.pipelines.targets import eye_targets
 
 SIDE = 128
@@ -36,10 +36,10 @@ def batch(task):
 def slim_yolov3(name, monkeypatch):
     """The same layers at a sixteenth of the width: at full size, each copy of the weights takes 250 MB."""
     monkeypatch.setattr(
-        yolov3, "_LEVELS", {s: (filters // 16, sides) for s, (filters, sides) in yolov3._LEVELS.items()}
+        faces, "_YOLOV3_LEVELS", {s: (filters // 16, sides) for s, (filters, sides) in faces._YOLOV3_LEVELS.items()}
     )
     monkeypatch.setattr(backbones, "_DARKNET19", [(filters // 16, count) for filters, count in backbones._DARKNET19])
-    return yolov3.build_yolov3(name, partial(backbones.darknet, width=2) if name == "yolov3" else backbones.darknet19)
+    return faces.build_yolov3(name, partial(backbones.darknet, width=2) if name == "yolov3" else backbones.darknet19)
 
 
 @pytest.mark.parametrize("name", models.list_models())

@@ -13,10 +13,10 @@ import meleye
 from meleye.cli import main
 from meleye.core.anchors import cell_anchors
 from meleye.core.grid import Target
-from meleye.datasets.paper_pipeline import paper_pipeline
+from meleye.datasets.batches import paper_pipeline
 from meleye.io.images import read_image, write_image
 from meleye.layers import AnchorDecoder, ConvNorm
-from meleye.models.face_head import Level, face_head
+from meleye.models.faces import Level, face_head
 from meleye.training import Settings, eye_anchors, recipes, train
 from meleye.training.log import read_log
 

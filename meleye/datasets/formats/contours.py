@@ -8,9 +8,8 @@ import numpy as np
 
 from meleye.core.labels import LabelledImage
 from meleye.datasets.formats import names
-from meleye.datasets.formats.common import parts, text
+from meleye.datasets.formats.common import fitting, parts, text
 from meleye.datasets.formats.common.pictures import Pictures, is_picture
-from meleye.geometry import fitting
 
 _NAME = re.compile(r"(.+)\.(inner|outer|upper|lower)(?:[._-]?(?:eye)?lid)?\.txt", re.IGNORECASE)
 _CONTOURS = ("inner", "outer", "upper", "lower")

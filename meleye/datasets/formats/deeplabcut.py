@@ -11,11 +11,10 @@ import numpy as np
 from meleye.core import landmarks
 from meleye.core.errors import InputError
 from meleye.core.labels import EyeLabel, LabelledImage
-from meleye.datasets.formats.common import text
+from meleye.datasets.formats.common import fitting, text
 from meleye.datasets.formats.common.classes import KNOWN_CLASSES, Classes, Meaning, ask_about, meaning
 from meleye.datasets.formats.common.parts import EyeParts
 from meleye.datasets.formats.common.pictures import Pictures
-from meleye.geometry import fitting
 from meleye.io.images import image_size
 
 _HEADERS = ("scorer", "individuals", "bodyparts", "coords")

@@ -9,8 +9,8 @@ from meleye.core import boxes
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
 from meleye.datasets.formats.common import parts, text
+from meleye.datasets.formats.common.fitting import outline_from_lids
 from meleye.datasets.formats.common.pictures import Pictures
-from meleye.geometry.fitting import outline_from_lids
 from meleye.io.images import image_size
 
 _COUNT = 68

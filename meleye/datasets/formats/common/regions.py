@@ -6,8 +6,8 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
+from meleye.datasets.formats.common import fitting
 from meleye.datasets.formats.common.parts import EyeParts
-from meleye.geometry import fitting
 
 SCLERA, IRIS, PUPIL = 1, 2, 3
 _Placing = Callable[[np.ndarray], np.ndarray]  # takes (n, 2) points from a mask to its picture

@@ -13,10 +13,9 @@ from meleye.core import boxes, landmarks
 from meleye.core.errors import InputError
 from meleye.core.labels import EyeLabel, LabelledImage
 from meleye.core.measurements import Ellipse
-from meleye.datasets.formats.common import parts
+from meleye.datasets.formats.common import fitting, parts
 from meleye.datasets.formats.common.classes import Classes, Meaning, as_argument, ask_about, class_name
 from meleye.datasets.formats.common.text import at, quoted
-from meleye.geometry import fitting
 
 MAX_EYE_SHAPES = 2000  # in one picture
 # Larger parts come first, so that smaller ones find an eye to join. The number is the eye's width over the part's.

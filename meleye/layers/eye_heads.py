@@ -1,4 +1,4 @@
-"""From MEL-YOLO's raw heads to pixels, in two steps. Exported files end after the first."""
+"""From the eye networks' raw heads to pixels, in two steps. Exported files end after the first."""
 
 from typing import Any
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from meleye.geometry.fitting import fit_cut_rim, fit_rim, outline_from_lids, outline_from_ring
+from meleye.datasets.formats.common.fitting import fit_cut_rim, fit_rim, outline_from_lids, outline_from_ring
 
 
 def turned(points, degrees):

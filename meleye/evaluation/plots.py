@@ -1,11 +1,14 @@
-"""Figures of an `EyeEvaluation`."""
+"""Figures of the scores of eyes and faces."""
+
+from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from meleye.evaluation import curve_plots
 from meleye.evaluation.eye_matching import ATTRIBUTES, Comparison
-from meleye.evaluation.eye_scores import ANSWERS, IOUS, SUCCESS_BELOW, EyeEvaluation
+from meleye.evaluation.eye_scores import ANSWERS, IOUS, SUCCESS_BELOW, EyeEvaluation, PrecisionRecall
+from meleye.evaluation.face_rates import FaceCurve
+from meleye.evaluation.fddb import FddbRoc
 from meleye.evaluation.sheet import Marks, Panel, plot_sheet
 
 _WORDS = {"side": ANSWERS["side"], "glasses": ("none", "glasses"), "open": ("shut", "open")}
@@ -13,7 +16,7 @@ _WORDS = {"side": ANSWERS["side"], "glasses": ("none", "glasses"), "open": ("shu
 
 def plot_precision_recall(evaluation: EyeEvaluation) -> Figure:
     """A curve for each of the paper's IoUs."""
-    return curve_plots.plot_precision_recall({f"IoU {least}": evaluation.precision_recall(least) for least in IOUS})
+    return plot_curves({f"IoU {least}": evaluation.precision_recall(least) for least in IOUS})
 
 
 def plot_errors(evaluation: EyeEvaluation) -> Figure:
@@ -69,3 +72,36 @@ def _verdict(comparison: Comparison) -> str:
     faults += [f"wrong {name}" for name in ATTRIBUTES if any(match.is_right(name) is False for match in found)]
     errors = [error for match in found if not np.isnan(error := match.error())]
     return ", ".join([*faults, f"error {max(errors):.1%}"] if errors else faults)
+
+
+def plot_roc(roc: FddbRoc) -> Figure:
+    """FDDB's discrete and continuous curves."""
+    lines = {
+        f"discrete: {100 * roc.recall_at(1000):.1f} at 1,000": (roc.false_positives, 100 * roc.discrete),
+        f"continuous: {100 * roc.recall_at(1000, True):.1f} at 1,000": (roc.false_positives, 100 * roc.continuous),
+    }
+    return _plot_lines(lines, "false positives per 2,845 pictures", 2000, "recall, %")
+
+
+def plot_rates(curve: FaceCurve) -> Figure:
+    """The paper's three rates at each threshold, for choosing one."""
+    lines = {name: (curve.thresholds, rate) for name, rate in curve.rates().items()}
+    return _plot_lines(lines, "threshold", 1, "detection rate, %")
+
+
+def plot_curves(curves: Mapping[str, PrecisionRecall]) -> Figure:
+    """Named curves, such as WIDER's three."""
+    lines = {f"{name}: AP {one.average_precision:.1f}": (one.recall, one.precision) for name, one in curves.items()}
+    return _plot_lines(lines, "recall, %", 101, "precision, %")
+
+
+def _plot_lines(lines: Mapping[str, tuple], xlabel: str, right: float, ylabel: str) -> Figure:
+    """Each label's (x, y), from 0 to `right`."""
+    figure = Figure((5.5, 4.5), layout="constrained")
+    axes = figure.subplots()
+    for label, (x, y) in lines.items():
+        axes.plot(x, y, label=label)
+    axes.set(xlabel=xlabel, ylabel=ylabel, xlim=(0, right), ylim=(0, 101))
+    axes.grid(alpha=0.3)
+    axes.legend(loc="best")
+    return figure

@@ -1,4 +1,4 @@
-"""MEL-YOLO (Wu, Shen and Liu): boxes, side, glasses and 29 landmarks in one pass. Also its rivals in that paper."""
+"""The eye networks: MEL-YOLO (Wu, Shen and Liu), its rivals in that paper, and the finder that says where to look."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -7,16 +7,17 @@ from typing import Any
 
 import keras
 
-from meleye.core import grid, landmarks
+from meleye.core import finder, grid, landmarks
 from meleye.core.errors import InputError
-from meleye.layers import AnchorDecoder, ConvNorm, GridDecoder, SideDecoder, Upsample
+from meleye.layers import AnchorDecoder, ConvNorm, FinderGrid, GridDecoder, SideDecoder, Upsample
 from meleye.models import backbones
-from meleye.models.inputs import Shape, accept_any_size, picture_input
-from meleye.models.loading import with_weights
+from meleye.models.loading import Shape, accept_any_size, picture_input, with_weights
 
 _PAPER_SHAPE = (288, 384, 3)
 _NAMES = {"mish": "mel_yolo", "hard_swish": "mel_yolo_fast"}
 _BOX_BIAS = [0.0, 0.0, 0.0, 0.0, -4.0]  # nearly every cell is background
+_FINDER_STAGES = ((32, (3,)), (64, (3, 3, 3)), (128, (3, 3)))
+_FINDER_BIAS = [-5.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]  # nearly every cell is background
 
 
 def build_mel_yolo(
@@ -61,27 +62,27 @@ def build_on_backbone(
     if len(anchors) != len(grid.STRIDES) or any(len(anchor) != 2 or min(anchor) <= 0 for anchor in anchors):
         raise InputError(f"anchors is {anchors}. Give two (width, height) pairs in pixels, the smaller first.")
     image = picture_input(input_shape)
-    levels = zip(feature_pyramid(backbone(image, activation), activation), grid.STRIDES, anchors, strict=True)
+    levels = zip(_feature_pyramid(backbone(image, activation), activation), grid.STRIDES, anchors, strict=True)
     heads = [_head(*level, landmark_coding, extended) for level in levels]
     model = keras.Model(image, keras.layers.Concatenate(axis=1, name="eyes")(heads), name=name)
     return with_weights(accept_any_size(model), weights)
 
 
-def feature_pyramid(stages: Sequence[Any], activation: str) -> tuple[Any, Any]:
+def _feature_pyramid(stages: Sequence[Any], activation: str) -> tuple[Any, Any]:
     """A backbone's features at strides 16 and 32, with the coarse ones added to the fine."""
     fine, coarse = stages[-2:]
     top_down = Upsample(name="upsample")(ConvNorm(fine.shape[-1], activation=activation, name="neck")(coarse))
     return keras.layers.Add(name="pyramid")([fine, top_down]), coarse
 
 
-def head_branch(features: Any, bias: list[float], name: str) -> Any:
+def _head_branch(features: Any, bias: list[float], name: str) -> Any:
     """A 1×1 convolution that starts out by answering `bias` everywhere."""
     start = keras.initializers.Constant(bias)
     return keras.layers.Conv2D(len(bias), 1, kernel_initializer="zeros", bias_initializer=start, name=name)(features)
 
 
 def _head(features: Any, stride: int, anchor: tuple[float, float], landmark_coding: str | None, extended: bool) -> Any:
-    branch = partial(head_branch, features)
+    branch = partial(_head_branch, features)
     if landmark_coding is None:
         scaled = SideDecoder(anchor, name=f"anchor{stride}")(branch(_BOX_BIAS + [0.0] * 2, f"box{stride}"))
     else:
@@ -90,3 +91,13 @@ def _head(features: Any, stride: int, anchor: tuple[float, float], landmark_codi
         state = [branch([0.0, 1.0, 0.0], f"state{stride}")] if extended else []
         scaled = AnchorDecoder(anchor, landmark_coding, name=f"anchor{stride}")([box, points, *state])
     return GridDecoder(stride, name=f"grid{stride}")(scaled)
+
+
+def build_eye_finder(input_shape: Shape = (224, 288, 3), weights: str | Path | None = None) -> keras.Model:
+    """From standardised pictures to (batch, cells, 14) proposals at stride 16 (see `core.finder.Predicted`)."""
+    image = picture_input(input_shape)
+    features, _ = _feature_pyramid(backbones.bottlenecks(image, "relu", 16, _FINDER_STAGES), "relu")
+    features = ConvNorm(96, activation="relu")(ConvNorm(None, 3)(features))
+    head = _head_branch(features, _FINDER_BIAS * len(finder.KINDS), "head")
+    model = keras.Model(image, FinderGrid(finder.STRIDE, name="proposals")(head), name="eye_finder")
+    return with_weights(accept_any_size(model), weights)
