@@ -21,7 +21,7 @@ from meleye.callbacks import LiveNetwork
 from meleye.core.view import letterbox
 from meleye.datasets.formats import fddb
 from meleye.evaluation import evaluate_eyes, evaluate_fddb
-from meleye.inference.describe import describe
+from meleye.inference.detection import describe
 from meleye.io.files import writing
 from meleye.io.images import read_image
 from meleye.layers import freeze_normalisation

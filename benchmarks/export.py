@@ -15,7 +15,7 @@ import numpy as np
 from meleye import EyeDetector, datasets, export, models, weights
 from meleye.core import grid
 from meleye.evaluation import evaluate_eyes
-from meleye.inference.runtime import Network
+from meleye.runtime.loading import load_network
 
 FILES = {"LiteRT": "eyes.tflite", "LiteRT int8": "int8.tflite", "ONNX": "eyes.onnx", "OpenVINO": "eyes.xml"}
 _CEILINGS = ("extra", "error", "centre", "pupil_size", "iris_size")
@@ -24,7 +24,7 @@ _ROUNDS = 200
 
 def formats(paths: dict[str, Path]) -> str:
     """The runtimes take turns, so that a busy moment costs all alike."""
-    networks = {name: Network(path) for name, path in paths.items()}
+    networks = {name: load_network(path) for name, path in paths.items()}
     inputs = [np.zeros((height, width, 3), np.float32) for width, height in (grid.FRAME_SIZE, grid.ZOOM_SIZE)]
     times: dict[str, list[list[float]]] = {name: [[], []] for name in paths}
     for _ in range(_ROUNDS):

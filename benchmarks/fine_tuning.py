@@ -17,7 +17,7 @@ import meleye
 from meleye.cli.quiet import import_tensorflow_quietly
 from meleye.evaluation.eye_scores import EyeEvaluation, evaluate_eyes, format_table
 from meleye.geometry.measure import measure
-from meleye.inference.describe import describe
+from meleye.inference.detection import describe
 from meleye.io.labelled import pixels_of
 
 OTHER_SETS = ("lone_eyes", "helen", "bioid", "nir_headset")

@@ -17,15 +17,14 @@ from meleye.evaluation.eye_matching import ATTRIBUTES
 from meleye.evaluation.eye_scores import EyeEvaluation, evaluate_eyes
 from meleye.evaluation.plots import panel_of
 from meleye.evaluation.sheet import Marks, Panel, plot_sheet
-from meleye.export import cut_at_grid
-from meleye.inference.engines import as_batch
 from meleye.inference.eye_detector import EyeDetector
 from meleye.inference.face_detector import FaceDetector
-from meleye.inference.runtime import Network
 from meleye.io.figures import save_figure
 from meleye.io.labelled import pixels_of
 from meleye.layers import freeze_normalisation
 from meleye.models import task_of
+from meleye.runtime.conversion import cut_at_grid, describe
+from meleye.runtime.engines import as_batch
 
 __all__ = ["DetectionMetrics", "FreezeStatistics", "Previews"]
 
@@ -119,13 +118,13 @@ class FreezeStatistics(keras.callbacks.Callback):
             self._frozen = True
 
 
-class LiveNetwork(Network):
+class LiveNetwork:
     """Runs a Keras model with the weights that it has at each call. A conversion each epoch would take too long."""
 
     def __init__(self, model: keras.Model) -> None:
         heads = cut_at_grid(model)
         self.name = model.name
-        self.columns = [output.shape[-1] for output in heads.outputs]
+        self.description = describe(model)
         self._channels = model.input_shape[-1]
         signature = [tf.TensorSpec((1, None, None, self._channels))]
         self._run = tf.function(lambda image: heads(image, training=False), signature, autograph=False)

@@ -17,7 +17,7 @@ from meleye.evaluation.face_rates import evaluate_faces
 from meleye.evaluation.fddb import evaluate_fddb
 from meleye.evaluation.wider import evaluate_wider, find_ground_truth
 from meleye.inference.face_detector import THRESHOLD, FaceDetector
-from meleye.inference.options import check_threshold
+from meleye.inference.settings import check_threshold
 from meleye.io.files import check_free
 from meleye.io.labelled import pixels_of
 

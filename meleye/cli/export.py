@@ -8,8 +8,8 @@ from meleye import weights
 from meleye.cli import stdout
 from meleye.cli.quiet import import_tensorflow_quietly
 from meleye.core.errors import InputError
-from meleye.inference.engines import SUFFIXES
 from meleye.io.files import check_free
+from meleye.runtime.engines import SUFFIXES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,7 +11,8 @@ import numpy as np
 from meleye.cli import stdout
 from meleye.cli.quiet import import_tensorflow_quietly
 from meleye.core import grid
-from meleye.inference.runtime import Network
+from meleye.core.network import Network
+from meleye.runtime.loading import load_network
 
 _SIZES = {"eyes": grid.FRAME_SIZE, "faces": (640, 480)}
 _LARGEST_SIDE = 4096
@@ -47,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
             "input": size,
             "parameters": models.count_parameters(model),
             "gflops": round(models.count_flops(model, size) / 1e9, 4),
-            "latency_ms": round(1000 * _latency(Network(model), size), 3),
+            "latency_ms": round(1000 * _latency(load_network(model), size), 3),
         }
         figures = f"{row['parameters']:,}", f"{row['gflops']:.3f}", f"{row['latency_ms']:.2f}"
         stdout.show(json.dumps(row) if args.json else _ROW.format(name, task, f"{size[0]}x{size[1]}", *figures))

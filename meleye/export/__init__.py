@@ -1,7 +1,6 @@
 """Models as files for other runtimes and devices. docs/deployment.md says what is in them."""
 
 from meleye.export.files import Agreement, save
-from meleye.export.heads import cut_at_grid
-from meleye.export.litert import to_litert
+from meleye.runtime.conversion import cut_at_grid, to_litert
 
 __all__ = ["Agreement", "cut_at_grid", "save", "to_litert"]

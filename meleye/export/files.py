@@ -14,16 +14,16 @@ import numpy as np
 
 from meleye import samples
 from meleye.core.errors import InputError
-from meleye.export.heads import cut_at_grid
+from meleye.core.network import Network
 from meleye.export.int8 import to_int8
-from meleye.export.litert import to_litert
 from meleye.export.onnx import write_onnx
 from meleye.export.openvino import write_openvino
 from meleye.export.probes import network_inputs, pictures_under
 from meleye.export.saved_model import write_saved_model
-from meleye.inference.engines import SUFFIXES, is_saved_model
-from meleye.inference.runtime import Network
 from meleye.io.files import check_free, naming
+from meleye.runtime.conversion import cut_at_grid, to_litert
+from meleye.runtime.engines import SUFFIXES, is_saved_model
+from meleye.runtime.loading import load_network
 
 # Of `Agreement.error`. Float files differ only by rounding; an int8 file beyond its limit has lost the picture.
 _FLOAT_LIMIT, _INT8_LIMIT = 1e-3, 0.75
@@ -63,7 +63,7 @@ def save(
     pictures = [samples.PHOTOGRAPH, samples.CLOSE_UP] if calibrate is None else pictures_under(calibrate)
 
     content = to_litert(model)
-    inputs = network_inputs(model, content, pictures)
+    inputs = network_inputs(content, pictures)
     with _drafts_for(path) as folder:
         draft, litert = Path(folder, path.name), Path(folder, f"float.{path.name}.tflite")
         if format == "litert":
@@ -73,7 +73,7 @@ def save(
         else:
             litert.write_bytes(content)
             (write_onnx if format == "onnx" else write_openvino)(model, litert, draft)
-        agreement = _compare(Network(draft), model, inputs[:: max(1, len(inputs) // _CHECKED_INPUTS)])
+        agreement = _compare(load_network(draft), model, inputs[:: max(1, len(inputs) // _CHECKED_INPUTS)])
         if not agreement.error <= (_FLOAT_LIMIT if calibrate is None else _INT8_LIMIT):
             raise InputError(
                 f"{path} was not written, since it differs from the Keras model by {agreement.error:.2g} of an "

@@ -12,10 +12,9 @@ from ai_edge_litert.interpreter import Interpreter
 from ai_edge_litert.tools import flatbuffer_utils
 from tensorflow.lite.python.convert import mlir_quantize
 
-from meleye.export.heads import level_names
-from meleye.export.litert import converted, labelled
 from meleye.layers import ConvNorm
 from meleye.models.loading import grid_layers
+from meleye.runtime.conversion import converted, labelled, level_names
 
 # A tensor's range holds all of its values for this share of the inputs. The converter's own calibration holds them
 # for every input, and so spends most of the 256 steps on a few glints: that doubles the error.

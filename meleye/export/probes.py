@@ -4,27 +4,30 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-import keras
 import numpy as np
 
 from meleye.core.errors import InputError
-from meleye.inference.engines import as_batch
+from meleye.core.network import Network
 from meleye.inference.eye_detector import EyeDetector
 from meleye.inference.face_detector import FaceDetector
-from meleye.inference.runtime import Network
 from meleye.io.images import find_images, read_image
-from meleye.models.loading import task_of
+from meleye.runtime.engines import as_batch
+from meleye.runtime.loading import load_network
 
 _MOST_PICTURES = 200
 _MOST_PASSES = 6  # of one picture, so that a crowd does not set the ranges alone
 
 
-class _Recorder(Network):
-    seen: list[np.ndarray]
+class _Recorder:
+    """A `Network` that keeps its inputs."""
+
+    def __init__(self, network: Network) -> None:
+        self.name, self.description, self._network = network.name, network.description, network
+        self.seen: list[np.ndarray] = []
 
     def __call__(self, pixels: np.ndarray) -> list[np.ndarray]:
         self.seen.append(pixels.copy())
-        return super().__call__(pixels)
+        return self._network(pixels)
 
 
 def pictures_under(folder: str | os.PathLike) -> list[str]:
@@ -35,11 +38,10 @@ def pictures_under(folder: str | os.PathLike) -> list[str]:
     return [paths[n] for n in np.linspace(0, len(paths), min(len(paths), _MOST_PICTURES), endpoint=False, dtype=int)]
 
 
-def network_inputs(model: keras.Model, litert: bytes, paths: Iterable[str | os.PathLike]) -> list[np.ndarray]:
+def network_inputs(litert: bytes, paths: Iterable[str | os.PathLike]) -> list[np.ndarray]:
     """The (1, height, width, channels) input of each pass over the pictures. Unreadable ones are passed over."""
-    recorder = _Recorder(litert)
-    recorder.seen = []
-    detector = EyeDetector(recorder) if task_of(model) == "eyes" else FaceDetector(recorder, max_side=320)
+    recorder = _Recorder(load_network(litert))
+    detector = FaceDetector(recorder, max_side=320) if recorder.description.kind == "faces" else EyeDetector(recorder)
     inputs, problem = [], None
     for path in paths:
         recorder.seen = []
@@ -47,7 +49,7 @@ def network_inputs(model: keras.Model, litert: bytes, paths: Iterable[str | os.P
             detector(read_image(path))
         except InputError as error:
             problem = error
-        inputs += [as_batch(pixels, model.inputs[0].shape[-1]) for pixels in recorder.seen[:_MOST_PASSES]]
+        inputs += [as_batch(pixels, recorder.description.channels) for pixels in recorder.seen[:_MOST_PASSES]]
     if not inputs:
         raise InputError(f"None of the pictures could be read. {problem}")
     return inputs

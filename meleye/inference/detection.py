@@ -1,4 +1,4 @@
-"""An eye as the networks give it, before it is measured, and the removal of duplicates."""
+"""An eye as the networks give it, non-maximum suppression (NMS), and the step to the `Eye` that users get."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -8,8 +8,12 @@ from typing import TypeVar
 
 import numpy as np
 
-# A network: from standardised (height, width, 3) pixels to each level's (rows, columns, values), finest first.
-Heads = Callable[[np.ndarray], Sequence[np.ndarray]]
+from meleye.core import landmarks
+from meleye.core.measurements import Measurements
+from meleye.core.results import Eye
+
+# `geometry.measure.measure`, or a call that stands in for it.
+Measure = Callable[[np.ndarray, np.ndarray, str, bool], tuple[np.ndarray, Measurements]]
 
 CLOSEST = 0.6  # box widths between the centres of two different eyes
 
@@ -81,3 +85,23 @@ def clusters(windows: Iterable[W], reach: float = CLOSEST) -> list[list[W]]:
 def suppress(windows: Iterable[W]) -> list[W]:
     """The best window of each eye, best first."""
     return [group[0] for group in clusters(windows)]
+
+
+def describe(picture: np.ndarray, found: Detection, id: int | None, measure: Measure) -> Eye:
+    """Settle on the likelier answers, and measure the eye in the full (height, width, 3) picture."""
+    side, is_open = "left" if found.left >= 0.5 else "right", found.open
+    points, measurements = measure(picture, found.points, side, is_open >= 0.5)
+    return Eye(
+        **vars(measurements),
+        box=found.box,
+        score=found.score,
+        landmarks=landmarks.renumber(points, side),
+        side=side,
+        side_probability=max(found.left, 1 - found.left),
+        glasses=found.glasses >= 0.5,
+        glasses_probability=max(found.glasses, 1 - found.glasses),
+        open=is_open >= 0.5,
+        open_probability=max(is_open, 1 - is_open),
+        face=found.face,
+        id=id,
+    )

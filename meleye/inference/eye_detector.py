@@ -9,26 +9,20 @@ from typing import Any
 import numpy as np
 
 from meleye import weights
-from meleye.core import finder as finder_cells
 from meleye.core import grid
 from meleye.core.errors import InputError
-from meleye.core.grid import Predicted
 from meleye.core.results import Eyes
 from meleye.geometry.measure import measure
 from meleye.inference import people, refine
-from meleye.inference.describe import describe
-from meleye.inference.detection import Detection, Window
-from meleye.inference.options import check_channel_order, check_threshold
+from meleye.inference.detection import Detection, Window, describe
 from meleye.inference.people import Person
 from meleye.inference.propose import merge, propose, pyramid
-from meleye.inference.runtime import Network
-from meleye.inference.settings import DetectorSettings
+from meleye.inference.settings import DetectorSettings, check_channel_order, check_threshold
 from meleye.io.images import Source, as_picture
+from meleye.runtime.loading import load_network
 
 THRESHOLD = 0.5
 Region = tuple[float, float, float, float]
-_FINDER_COLUMNS = [len(finder_cells.KINDS) * finder_cells.Predicted.COLUMNS]
-_EYE_COLUMNS = ({Predicted.POINTS.start}, {Predicted.COLUMNS}, {Predicted.EXTENDED_COLUMNS})
 
 
 class EyeDetector:
@@ -63,13 +57,13 @@ class EyeDetector:
         check_channel_order(channel_order)
         if max_people is not None and not (isinstance(max_people, int | np.integer) and max_people > 0):
             raise InputError(f"max_people is {max_people!r}. Give a whole number above 0, or None for everybody.")
-        if model is not None and (model := _network(model)).columns == _FINDER_COLUMNS and finder is None:
+        if model is not None and (model := load_network(model)).description.kind == "finder" and finder is None:
             model, finder = None, model
-        self.network = _network(weights.EYES if model is None else model)
-        self.finder = _network(weights.FINDER if finder is None else finder)
-        if set(self.network.columns) not in _EYE_COLUMNS:
+        self.network = load_network(weights.EYES if model is None else model)
+        self.finder = load_network(weights.FINDER if finder is None else finder)
+        if self.network.description.kind != "eyes":
             raise InputError(f"{self.network.name} does not find eyes. Give an eye model, or none for the shipped one.")
-        if self.finder.columns != _FINDER_COLUMNS:
+        if self.finder.description.kind != "finder":
             raise InputError(f"{self.finder.name} is no finder. Give one trained from eye_finder, or none.")
         # A model that was trained on another camera may know eyes that the shipped finder does not.
         self._also_scans = model is not None and finder is None
@@ -97,7 +91,7 @@ class EyeDetector:
     def search(
         self, picture: np.ndarray, region: Region | None = None, known: Sequence[Detection] = ()
     ) -> list[Detection]:
-        """The eyes in (height, width, 3) uint8 RGB, not yet measured. Those `known` in it already get no second crop."""
+        """The eyes in (height, width, 3) uint8 RGB, not yet measured. Those `known` already get no second crop."""
         return _best_first(self._people(picture, region, known))
 
     def zoom(self, picture: np.ndarray, sighting: Window, size: tuple[int, int] = grid.ZOOM_SIZE) -> Detection:
@@ -135,10 +129,6 @@ class EyeDetector:
         return sorted(people.group(eyes), key=people.nearness, reverse=True)[: self.max_people]
 
 
-def _network(model: Any) -> Network:
-    return model if isinstance(model, Network) else Network(model)
-
-
 def _best_first(found: Sequence[Person]) -> list[Detection]:
     return sorted((eye for person in found for eye in person), key=lambda eye: -eye.score)
 
@@ -148,7 +138,8 @@ def _moved(window: Any, shift: complex) -> Any:
         return window
     window = replace(window, centre=window.centre + shift)
     if isinstance(window, Detection):
-        window.points, window.box = window.points + (shift.real, shift.imag), window.box + (shift.real, shift.imag) * 2
+        offset = np.array([shift.real, shift.imag])
+        window.points, window.box = window.points + offset, window.box + np.tile(offset, 2)
     return window
 
 
@@ -165,6 +156,7 @@ def _inside(region: Region | None, picture: np.ndarray) -> tuple[int, int, int, 
         raise InputError(f"region is {region!r}. Give four numbers of pixels: x1, y1, x2, y2.") from error
     if left >= right or top >= bottom:
         raise InputError(
-            f"The region {x1:g}, {y1:g}, {x2:g}, {y2:g} holds nothing of a {width}×{height} picture. Give x1, y1, x2, y2 inside it, with x1 < x2 and y1 < y2."
+            f"The region {x1:g}, {y1:g}, {x2:g}, {y2:g} holds nothing of a {width}×{height} picture. "
+            "Give x1, y1, x2, y2 inside it, with x1 < x2 and y1 < y2."
         )
     return left, top, right, bottom

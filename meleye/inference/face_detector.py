@@ -12,9 +12,9 @@ from meleye.core.errors import InputError
 from meleye.core.faces import Faces
 from meleye.core.view import View, standardise
 from meleye.inference.detection import logit
-from meleye.inference.options import check_channel_order, check_threshold
-from meleye.inference.runtime import Network
+from meleye.inference.settings import check_channel_order, check_threshold
 from meleye.io.images import Source, as_picture
+from meleye.runtime.loading import load_network
 
 THRESHOLD = 0.6
 MAX_SIDE = 640
@@ -26,7 +26,6 @@ _BEST_SECOND_SCORE = 0.85  # a look that would need more to reach the threshold 
 _LOOK_SIDE, _LOOK_FACE, _SMALL_FACE, _MOST_SECOND_LOOKS = 128, 64, 32, 64
 _MOST_VOTES = 10_000  # which bounds the time that an untrained network can take
 _SAME_FACE_IOU, _SAME_LOOK_IOU, _VOTING_IOU = 0.3, 0.4, 0.5
-_PROBE_SIDE = 128
 
 
 class FaceDetector:
@@ -46,13 +45,11 @@ class FaceDetector:
         if not 32 <= max_side <= _LARGEST_MAX_SIDE:
             raise InputError(f"max_side is {max_side}. Give 32 to {_LARGEST_MAX_SIDE} pixels.")
         check_channel_order(channel_order)
-        self.network = model if isinstance(model, Network) else Network(weights.FACES if model is None else model)
-        levels = self.network(np.zeros((_PROBE_SIDE, _PROBE_SIDE, 3), np.float32))
-        if any(level.ndim != 3 or level.shape[-1] % CODED_PLANES for level in levels):
+        self.network = load_network(weights.FACES if model is None else model)
+        if self.network.description.kind != "faces":
             raise InputError(
                 f"{self.network.name} does not find faces. Give a face model, or none for the shipped one."
             )
-        self._strides = [_PROBE_SIDE // len(level) for level in levels]
         self.threshold = threshold
         self.max_side = max_side
         self.channel_order = channel_order
@@ -105,12 +102,12 @@ class FaceDetector:
     def _scan(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """One pass: the box and score of each anchor that may vote."""
         height, width = pixels.shape[:2]
-        inputs, multiple = standardise(pixels), self._strides[-1]
+        inputs, multiple = standardise(pixels), self.network.description.strides[-1]
         if height % multiple or width % multiple:
             inputs = cv2.copyMakeBorder(inputs, 0, -height % multiple, 0, -width % multiple, cv2.BORDER_CONSTANT)
         floor = logit(min(self.threshold, _WEAKEST_VOTE))
         votes = []
-        for level, stride in zip(self.network(inputs), self._strides, strict=True):
+        for level, stride in zip(self.network(inputs), self.network.description.strides, strict=True):
             planes = level.reshape(*level.shape[:2], CODED_PLANES, -1)
             rows, columns, anchors = np.nonzero(planes[:, :, -1] >= floor)
             coded = planes[rows, columns, :, anchors].astype(float)

@@ -9,8 +9,9 @@ import numpy as np
 
 from meleye.core import finder
 from meleye.core.finder import Predicted
+from meleye.core.network import Network
 from meleye.core.view import scaled
-from meleye.inference.detection import Heads, Window, clusters, logit, sigmoid
+from meleye.inference.detection import Window, clusters, logit, sigmoid
 from meleye.inference.settings import DetectorSettings
 
 _WIDEST_STEP = 5.2  # between the scales of two levels, within which the finder's ranges of size still overlap
@@ -29,7 +30,7 @@ def pyramid(width: int, height: int, settings: DetectorSettings) -> list[float]:
     return [coarsest * span ** (step / max(1, steps)) for step in range(steps + 1)]
 
 
-def propose(network: Heads, picture: np.ndarray, scale: float, settings: DetectorSettings) -> list[Window]:
+def propose(network: Network, picture: np.ndarray, scale: float, settings: DetectorSettings) -> list[Window]:
     """A window for each eye that the finder sees at one `scale`, alone or as one of a pair. Some are duplicates."""
     pixels, origin, step = scaled(picture, scale)
     windows = decode(network(pixels)[0], origin, step, settings)
@@ -37,7 +38,7 @@ def propose(network: Heads, picture: np.ndarray, scale: float, settings: Detecto
 
 
 def decode(head: np.ndarray, origin: complex, step: complex, settings: DetectorSettings) -> list[Window]:
-    """The finder's (rows, columns, 14) output, for an input whose corner lies at `origin` and whose pixels are `step`."""
+    """The finder's (rows, columns, 14) output, for an input with its corner at `origin` and pixels of `step`."""
     rows = head.reshape(-1, Predicted.COLUMNS)  # the kinds take turns
     firing = np.flatnonzero(rows[:, Predicted.CONFIDENCE] > logit(settings.proposal_threshold))
     firing = firing[: max(32, int(_MOST_FIRING * len(rows)))]

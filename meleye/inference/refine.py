@@ -8,8 +8,9 @@ import numpy as np
 
 from meleye.core import boxes, grid, landmarks
 from meleye.core.grid import Predicted
+from meleye.core.network import Description, Network
 from meleye.core.view import View, letterbox
-from meleye.inference.detection import Detection, Heads, Window, logit, sigmoid, suppress
+from meleye.inference.detection import Detection, Window, logit, sigmoid, suppress
 from meleye.inference.settings import DetectorSettings
 from meleye.inference.sketch import sketch
 
@@ -20,7 +21,7 @@ _HOPELESS = 0.03  # a score that no better aim will raise to an eye's
 
 
 def confirm(
-    network: Heads,
+    network: Network,
     picture: np.ndarray,
     proposals: Sequence[Window],
     known: Sequence[Detection],
@@ -42,7 +43,7 @@ def _agree(eye: Detection, proposal: Window) -> bool:
     return alike and eye.is_same_eye(proposal) and math.cos(eye.roll - proposal.roll) > 0.5
 
 
-def refine(network: Heads, picture: np.ndarray, proposal: Window, settings: DetectorSettings) -> Detection:
+def refine(network: Network, picture: np.ndarray, proposal: Window, settings: DetectorSettings) -> Detection:
     """The eye at `proposal`, from crops that are cut again until it lies level in the middle of one."""
     window, best = proposal, None
     paired = proposal.left != 0.5  # the line through a pair tells which way is up better than one eye does
@@ -75,7 +76,7 @@ def is_aimed(seen: Window, window: Window, settings: DetectorSettings) -> bool:
 
 
 def crop(
-    network: Heads,
+    network: Network,
     picture: np.ndarray,
     window: Window,
     size: tuple[int, int],
@@ -92,27 +93,36 @@ def crop(
     margin = head.shape[1] // 4  # cells further out may hold the other eye
     middle = head[1:-1, margin:-margin, Predicted.CONFIDENCE]
     row, column = divmod(int(middle.argmax()), middle.shape[1])
-    return _decode(head, row + 1, column + margin, grid.STRIDES[0], view, window, may_turn, settings.box_branch)
+    cell = row + 1, column + margin, network.description.strides[0]
+    return _decode(network.description, head, cell, view, window, may_turn, settings.box_branch)
 
 
 def single_pass(
-    network: Heads, picture: np.ndarray, threshold: float, size: tuple[int, int] = grid.FRAME_SIZE
+    network: Network, picture: np.ndarray, threshold: float, size: tuple[int, int] = grid.FRAME_SIZE
 ) -> list[Detection]:
     """The upright eyes of a whole picture, best first, as the paper finds them."""
     pixels, view = letterbox(picture, size)
     found, whole = [], Window(0, 0, 0, 0)
-    for head, stride in zip(network(pixels), grid.STRIDES, strict=False):
+    for head, stride in zip(network(pixels), network.description.strides, strict=True):
         confidence = head[..., Predicted.CONFIDENCE].ravel()
         firing = np.flatnonzero(confidence >= logit(threshold))
-        for cell in firing[np.argsort(-confidence[firing])[:_MOST_CELLS]].tolist():
-            found.append(_decode(head, *divmod(cell, head.shape[1]), stride, view, whole, True, box_branch=1))
+        for index in firing[np.argsort(-confidence[firing])[:_MOST_CELLS]].tolist():
+            cell = *divmod(index, head.shape[1]), stride
+            found.append(_decode(network.description, head, cell, view, whole, True, box_branch=1))
     return [eye for eye in suppress(found) if eye.upright > _LEVEL]
 
 
 def _decode(
-    head: np.ndarray, row: int, column: int, stride: int, view: View, window: Window, may_turn: bool, box_branch: float
+    description: Description,
+    head: np.ndarray,
+    cell: tuple[int, int, int],
+    view: View,
+    window: Window,
+    may_turn: bool,
+    box_branch: float,
 ) -> Detection:
-    """Box and score come from one cell; the rest from the four around the box's centre, as they trained."""
+    """Box and score come from one `cell` (row, column, stride); the rest from the four around the box's centre."""
+    row, column, stride = cell
     dx, dy, log_width, log_height, confidence = head[row, column, : Predicted.CLASSES.start].tolist()
     x, y = column + sigmoid(dx), row + sigmoid(dy)
     left, across = _between(x, head.shape[1])
@@ -126,7 +136,7 @@ def _decode(
 
     centre, scale = view.place(x * stride, y * stride), view.scale
     width, height = max(1.0, math.exp(min(log_width, 12)) / scale), math.exp(min(log_height, 12)) / scale
-    if len(blend) > Predicted.POINTS.start:
+    if description.has_landmarks:
         middle = (left + 0.5 + across) * stride, (top + 0.5 + down) * stride
         points = view.to_picture(blend[Predicted.POINTS].reshape(-1, 2) + middle)
     else:  # EL-YOLO has no landmarks
@@ -136,7 +146,7 @@ def _decode(
         is_left, points = 1 - is_left, points[landmarks.MIRROR]
 
     roll, upright = landmarks.eye_roll(points), 1.0
-    if len(blend) == Predicted.EXTENDED_COLUMNS:
+    if description.has_open_and_roll:
         is_open, cos, sin = blend[Predicted.OPEN :].tolist()
         is_open, turn = sigmoid(is_open), math.atan2(sin, cos)
         if may_turn and abs(turn) > grid.LEVEL_ROLL:

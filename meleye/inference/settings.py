@@ -1,7 +1,8 @@
-"""The numbers that steer the eye detector."""
+"""The numbers that steer the detectors, and checks of the options that both take."""
 
 from dataclasses import dataclass
 
+from meleye.core.errors import InputError
 from meleye.geometry.settings import DEFAULT_SETTINGS, RimSettings
 
 
@@ -32,3 +33,13 @@ class DetectorSettings:
     side_evidence: float = 4.0  # log odds that an eye's place in a pair adds for its side
     share_glasses: bool = True  # a pair's eyes are both behind glasses, or neither is
     rims: RimSettings = DEFAULT_SETTINGS
+
+
+def check_threshold(threshold: float) -> None:
+    if not 0 <= threshold <= 1:
+        raise InputError(f"threshold is {threshold}. Give a score from 0 to 1.")
+
+
+def check_channel_order(channel_order: str) -> None:
+    if channel_order not in ("rgb", "bgr"):
+        raise InputError(f"channel_order is {channel_order!r}. Give 'rgb', or 'bgr' for OpenCV's arrays.")

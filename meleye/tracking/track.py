@@ -6,8 +6,7 @@ import numpy as np
 
 from meleye.core import grid, landmarks
 from meleye.core.results import Eye
-from meleye.inference.describe import describe
-from meleye.inference.detection import Detection, Window, logit, sigmoid
+from meleye.inference.detection import Detection, Window, describe, logit, sigmoid
 from meleye.inference.eye_detector import EyeDetector
 from meleye.tracking.lids import LidWatch
 from meleye.tracking.rims import RimWatch

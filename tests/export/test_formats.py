@@ -16,8 +16,8 @@ from meleye import EyeDetector, InputError, export, models, samples
 from meleye.cli import main
 from meleye.core.view import standardise
 from meleye.export.int8 import to_int8
-from meleye.inference.runtime import Network
 from meleye.io.images import read_image, write_image
+from meleye.runtime.loading import load_network
 
 FLOAT_FILES = ["eyes.tflite", "eyes.onnx", "eyes.xml", "eyes_saved"]
 
@@ -90,7 +90,7 @@ def test_int8_keeps_the_high_scores_of_rare_faces(portrait):
     face = standardise(cv2.resize(portrait, (128, 96)))
     scene = read_image(samples.PHOTOGRAPH)[-192:]
     others = [standardise(cv2.resize(scene[:, x : x + 256], (128, 96))) for x in range(0, 240, 20)]
-    network = Network(to_int8(model, [pixels[None] for pixels in [face, *others]]))
+    network = load_network(to_int8(model, [pixels[None] for pixels in [face, *others]]))
     best = model(face[None]).numpy()[..., 4].max()
     assert best > 1
     assert max(level[..., 4].max() for level in network(face)) == pytest.approx(best, abs=0.7)
@@ -99,7 +99,7 @@ def test_int8_keeps_the_high_scores_of_rare_faces(portrait):
 def test_onnx_runs_in_opencv_at_both_sizes_without_the_slow_mish(exported):
     path = exported("eyes.onnx")
     assert not {"Mish", "Softplus"} & {node.op_type for node in pytest.importorskip("onnx").load(path).graph.node}
-    net, network = cv2.dnn.readNetFromONNX(str(path)), Network(exported("eyes.tflite"))
+    net, network = cv2.dnn.readNetFromONNX(str(path)), load_network(exported("eyes.tflite"))
     for size in [(288, 384), (96, 128)]:
         pixels = np.random.default_rng(0).normal(size=(*size, 3)).astype(np.float32)
         net.setInput(pixels[None])
@@ -123,7 +123,7 @@ def test_other_runtimes_load_with_no_tensorflow_no_telemetry_and_the_environment
 def test_a_grey_model_without_landmarks_exports_as_int8(calibration, tmp_path):
     model = models.build("el_yolo", input_shape=(288, 384, 1))
     assert export.save(model, tmp_path / "grey.tflite", calibrate=calibration).error < 0.1
-    assert [level.shape for level in Network(tmp_path / "grey.tflite")(np.ones((64, 96, 3), np.float32))] == [
+    assert [level.shape for level in load_network(tmp_path / "grey.tflite")(np.ones((64, 96, 3), np.float32))] == [
         (4, 6, 9),
         (2, 3, 9),
     ]

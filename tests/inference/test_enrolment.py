@@ -9,8 +9,7 @@ from meleye import EyeDetector, InputError, IrisEnroller
 from meleye.core import landmarks
 from meleye.datasets import EyeScene, render_eye
 from meleye.geometry.measure import measure
-from meleye.inference.describe import describe
-from meleye.inference.detection import Detection
+from meleye.inference.detection import Detection, describe
 
 SCENE = EyeScene(size=(400, 300), width=280, closure=-0.1)
 ENROLLER = IrisEnroller()

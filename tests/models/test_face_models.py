@@ -7,10 +7,10 @@ from meleye.core.anchors import Predicted, cell_anchors
 from meleye.core.errors import InputError
 from meleye.export import cut_at_grid
 from meleye.inference.face_detector import FaceDetector
-from meleye.inference.runtime import Network
 from meleye.layers import AnchorClassifier, Centers, CReLU, FaceAnchors, freeze_normalisation
 from meleye.losses import FaceYoloLoss
 from meleye.models import build_face_sandglass, build_face_yolo
+from meleye.runtime.loading import load_network
 from meleye.training import cosine_adam
 
 RNG = np.random.default_rng(0)
@@ -83,7 +83,7 @@ def test_plain_fit_teaches_face_yolo_what_the_detector_then_finds():
 def test_the_shipped_detector_is_the_shipped_weights():
     pixels = RNG.normal(size=(64, 96, 3)).astype(np.float32)
     levels = cut_at_grid(build_face_sandglass(weights="pretrained"))(pixels[None])
-    for exported, level in zip(Network(weights.FACES)(pixels), levels, strict=True):
+    for exported, level in zip(load_network(weights.FACES)(pixels), levels, strict=True):
         np.testing.assert_allclose(exported, level[0], atol=2e-3)
 
 

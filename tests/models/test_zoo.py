@@ -9,9 +9,9 @@ import pytest
 import meleye
 from meleye import InputError, export, models
 from meleye.core.labels import EyeLabel
-from meleye.inference.runtime import Network
 from meleye.models import backbones, faces
 from meleye.pipelines.targets import eye_targets
+from meleye.runtime.loading import load_network
 
 SIDE = 128
 PUBLISHED = {  # millions of parameters
@@ -67,7 +67,7 @@ def test_contract(name, tmp_path, monkeypatch):
     np.testing.assert_array_equal(loaded(pictures), rows)
     assert rows.shape[::2] == (1, model.output_shape[-1])
 
-    network = Network(loaded)
+    network = load_network(loaded)
     for exported, level in zip(network(pictures[0]), export.cut_at_grid(model)(pictures), strict=True):
         np.testing.assert_allclose(exported, np.reshape(level, exported.shape), rtol=1e-3, atol=1e-3)
     detector = meleye.EyeDetector(network, 0.0) if entry.task == "eyes" else meleye.FaceDetector(network, 0.0)

@@ -3,25 +3,35 @@
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 
-from meleye.inference.extras import import_onnxruntime, import_openvino
+from meleye.core.network import DESCRIPTION_KEY
+from meleye.runtime.extras import import_onnxruntime, import_openvino, import_tensorflow
 
-# From (height, width, 3) float32 to each level's (rows, columns, values), finest first.
-Engine = Callable[[np.ndarray], list[np.ndarray]]
+Run = Callable[[np.ndarray], list[np.ndarray]]  # as `Network.__call__`
 
 SUFFIXES = {"litert": ".tflite", "onnx": ".onnx", "openvino": ".xml", "saved_model": None}  # the last is a folder
+SAVED_MODEL_DESCRIPTION = Path("assets.extra", f"{DESCRIPTION_KEY}.json")  # where TensorFlow keeps notes
 _SIZES_KEPT = 8  # each input size needs an interpreter of its own, of a few megabytes
+
+
+class Engine(NamedTuple):
+    run: Run
+    description: str | bytes  # the file's JSON
 
 
 def start_litert(content: bytes) -> Engine:
     """For a float or an int8 file."""
     prepare = lru_cache(_SIZES_KEPT)(lambda size: _litert_at(content, size))
-    return lambda pixels: prepare(pixels.shape[:2])(pixels)
+    file = schema.Model.GetRootAs(content)
+    notes = {note.Name(): note.Buffer() for note in map(file.Metadata, range(file.MetadataLength()))}
+    description = file.Buffers(notes[DESCRIPTION_KEY.encode()]).DataAsNumpy().tobytes()
+    return Engine(lambda pixels: prepare(pixels.shape[:2])(pixels), description)
 
 
 def start_onnx(content: bytes) -> Engine:
@@ -30,7 +40,11 @@ def start_onnx(content: bytes) -> Engine:
     options.intra_op_num_threads = 1
     session = runtime.InferenceSession(content, options, ["CPUExecutionProvider"])
     (source,) = session.get_inputs()
-    return lambda pixels: [level[0] for level in session.run(None, {source.name: as_batch(pixels, source.shape[-1])})]
+
+    def run(pixels: np.ndarray) -> list[np.ndarray]:
+        return [level[0] for level in session.run(None, {source.name: as_batch(pixels, source.shape[-1])})]
+
+    return Engine(run, session.get_modelmeta().custom_metadata_map[DESCRIPTION_KEY])
 
 
 def start_openvino(graph: bytes, weights: bytes) -> Engine:
@@ -49,7 +63,19 @@ def start_openvino(graph: bytes, weights: bytes) -> Engine:
     def run(pixels: np.ndarray) -> list[np.ndarray]:
         return [level[0] for level in prepare(pixels.shape[:2]).infer(as_batch(pixels, channels)).values()]
 
-    return run
+    return Engine(run, model.get_rt_info(DESCRIPTION_KEY).astype(str))
+
+
+def start_saved_model(folder: Path) -> Engine:
+    tf = import_tensorflow()
+    module = tf.saved_model.load(str(folder))
+    channels = module.serve.input_signature[0].shape[-1]
+
+    def run(pixels: np.ndarray) -> list[np.ndarray]:
+        levels = [level.numpy()[0] for level in module.serve(as_batch(pixels, channels)).values()]
+        return sorted(levels, key=len, reverse=True)
+
+    return Engine(run, (folder / SAVED_MODEL_DESCRIPTION).read_bytes())
 
 
 def as_batch(pixels: np.ndarray, channels: int) -> np.ndarray:
@@ -61,7 +87,7 @@ def is_saved_model(path: Path) -> bool:
     return (path / "saved_model.pb").is_file()
 
 
-def _litert_at(content: bytes, size: tuple[int, int]) -> Engine:
+def _litert_at(content: bytes, size: tuple[int, int]) -> Run:
     interpreter = Interpreter(model_content=content, num_threads=1)
     (source,) = interpreter.get_input_details()
     channels = int(source["shape"][-1])

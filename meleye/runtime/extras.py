@@ -1,4 +1,4 @@
-"""The libraries that a plain install leaves out, imported with their usage reports off."""
+"""The libraries that an install may leave out, imported with their usage reports off."""
 
 import builtins
 import os
@@ -21,6 +21,13 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ImportError as error:
         raise InputError(f"This format needs {module}. Install it with: pip install 'meleye[{extra}]'") from error
+
+
+def import_tensorflow() -> ModuleType:
+    try:
+        return import_module("tensorflow")
+    except ModuleNotFoundError as error:  # an install for inference alone
+        raise InputError("This model needs TensorFlow. Give an exported file, or: pip install tensorflow") from error
 
 
 def import_onnxruntime() -> ModuleType:

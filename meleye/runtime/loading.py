@@ -4,7 +4,6 @@ import os
 import threading
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -12,37 +11,39 @@ import numpy as np
 
 from meleye import weights
 from meleye.core.errors import InputError
-from meleye.inference import engines
+from meleye.core.network import Description, Network
+from meleye.runtime import engines
+from meleye.runtime.extras import import_tensorflow
 
 _PROBE = (128, 128, 3)
 _REMEDY = "Give a .keras file, or what `meleye export` writes: a .tflite, .onnx or .xml file, or a SavedModel's folder."
 
 
-class Network:
-    """A detector's network, for inputs of any size. Threads may share it, and it pickles.
+def load_network(model: Any) -> Network:
+    """The network of an exported or a `.keras` file, a shipped model's name, a Keras model, or a LiteRT file's bytes.
 
-    Args:
-        model: an exported or a `.keras` file, a shipped model's name, a Keras model, or a LiteRT file's bytes.
-            Keras models are converted to LiteRT, which imports TensorFlow and takes some seconds.
+    Keras models are converted to LiteRT, which imports TensorFlow and takes some seconds. A `Network` stays as it is.
     """
+    return model if isinstance(model, Network) else _ExportedNetwork(model)
+
+
+class _ExportedNetwork:
+    """A `Network` that threads may share, and that pickles."""
 
     def __init__(self, model: Any) -> None:
         self.name = os.fspath(model) if isinstance(model, str | os.PathLike) else "The model"
         self._threads = threading.local()
         self._start = _starter(model)
         try:
-            levels = self._engine()(np.zeros(_PROBE, np.float32))
+            values = self(np.zeros(_PROBE, np.float32))[0].shape[-1]
+            self.description = Description.from_json(self._engine().description, values)
         except InputError:
             raise
         except Exception as error:  # each runtime refuses a file in its own way
             raise InputError(f"{self.name} is not a meleye model. {_REMEDY}") from error
-        if not levels or any(level.ndim != 3 for level in levels):
-            raise InputError(f"{self.name} is not a meleye model. {_REMEDY}")
-        self.columns = [level.shape[-1] for level in levels]
 
     def __call__(self, pixels: np.ndarray) -> list[np.ndarray]:
-        """From (height, width, 3) float32 to each level's (rows, columns, values), finest first."""
-        return self._engine()(pixels)
+        return self._engine().run(pixels)
 
     def _engine(self) -> engines.Engine:
         if not hasattr(self._threads, "engine"):
@@ -61,19 +62,19 @@ def _starter(model: Any) -> Callable[[], engines.Engine]:
     if isinstance(model, bytes):
         return partial(engines.start_litert, model)
     if not isinstance(model, str | os.PathLike):
-        return _starter(_with_tensorflow("export").to_litert(model))
+        return _starter(_converted(model))
     path = Path(model)
     if not path.exists() and os.fspath(model) in weights.names():
         ready = weights.FOLDER / f"{path}.tflite"
-        return _starter(ready if ready.exists() else _with_tensorflow("models").build(path.name, weights="pretrained"))
+        return _starter(ready if ready.exists() else _converted(path))
     if not path.exists():
         raise InputError(f"{path} does not exist. {_REMEDY}")
     if engines.is_saved_model(path):
-        return partial(_start_saved_model, str(path.resolve()))
+        return partial(engines.start_saved_model, path.resolve())
     if path.is_dir():
         raise InputError(f"{path} is a folder that holds no SavedModel. {_REMEDY}")
     if path.suffix in (".keras", ".h5"):
-        return _starter(_with_tensorflow("models").load_model(path))
+        return _starter(_converted(path))
     if path.suffix == ".onnx":
         return partial(engines.start_onnx, path.read_bytes())
     if path.suffix == ".xml":
@@ -83,12 +84,12 @@ def _starter(model: Any) -> Callable[[], engines.Engine]:
     return _starter(path.read_bytes())
 
 
-def _start_saved_model(folder: str) -> engines.Engine:
-    return _with_tensorflow("export.saved_model").start_saved_model(folder)
+def _converted(model: Any) -> bytes:
+    """The LiteRT file of a Keras model, of a path to one, or of a shipped model's name."""
+    import_tensorflow()
+    from meleye import models
+    from meleye.runtime.conversion import to_litert
 
-
-def _with_tensorflow(module: str) -> Any:
-    try:
-        return import_module(f"meleye.{module}")
-    except ModuleNotFoundError as error:  # an install for inference alone
-        raise InputError("This model needs TensorFlow. Give an exported file, or: pip install tensorflow") from error
+    if isinstance(model, Path):
+        model = models.load_model(model) if model.exists() else models.build(model.name, weights="pretrained")
+    return to_litert(model)

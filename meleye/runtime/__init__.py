@@ -1,0 +1,1 @@
+"""Running a network, whatever file or model it came from. Only `conversion` imports TensorFlow."""
