@@ -45,6 +45,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _as_label(eye: Eye) -> EyeLabel:
     """A rim that can't be seen stays unlabelled, since training would learn the model's own guess."""
+    if not landmarks.are_known(eye.landmarks):
+        return EyeLabel(eye.box, side=eye.side)
     seen = np.full(landmarks.COUNT, True)
     seen[landmarks.PUPIL_RIM], seen[landmarks.IRIS_RIM] = eye.pupil is not None, eye.iris is not None
     seen[landmarks.PUPIL_CENTRE] = eye.pupil is not None or eye.iris is not None

@@ -33,7 +33,7 @@ def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 def _eye_row(eye: "Eye") -> list[str]:
     return [
-        _sketch(eye),
+        _sketch(eye) if landmarks.are_known(eye.landmarks) else "",
         eye.side if eye.id is None else f"#{eye.id} {eye.side}",
         f"{eye.score:.2f}",
         *("yes" if answer else "no" for answer in (eye.glasses, eye.open)),

@@ -49,6 +49,11 @@ def renumber(points: np.ndarray, side: str | None) -> np.ndarray:
     return points[MIRROR] if side == "right" else points
 
 
+def are_known(points: np.ndarray) -> bool:
+    """Whether a network's (29, 2) points are there. A model without landmarks leaves all of them NaN."""
+    return not math.isnan(points.item(0))
+
+
 def eye_width(points: np.ndarray) -> float:
     """Corner to corner, for (29, 2) points."""
     return math.dist(points[OUTER_CORNER].tolist(), points[INNER_CORNER].tolist())

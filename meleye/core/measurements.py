@@ -46,8 +46,8 @@ class Gaze:
 class Measurements:
     iris: Ellipse | None = None
     pupil: Ellipse | None = None
-    openness: float = 0.0  # the gap between the lids over the eye's width
-    roll: float = 0.0  # of the line through the corners, in degrees, clockwise in the picture
+    openness: float | None = None  # the gap between the lids over the eye's width
+    roll: float | None = None  # of the line through the corners, in degrees, clockwise in the picture
     gaze: Gaze | None = None
     upper_lid: Lid | None = None
     lower_lid: Lid | None = None

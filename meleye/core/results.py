@@ -25,7 +25,7 @@ class Eye(Measurements):
 
     box: np.ndarray  # (4,) x1 y1 x2 y2
     score: float
-    landmarks: np.ndarray  # (29, 2) in the paper's order
+    landmarks: np.ndarray  # (29, 2) in the paper's order; NaN from a model without landmarks
     side: str  # the person's "left" or "right"
     side_probability: float
     glasses: bool
@@ -48,7 +48,7 @@ class Eye(Measurements):
             "open": self.open,
             "open_probability": round(self.open_probability, 4),
             "face": self.face,
-            "landmarks": np.round(self.landmarks, 2).tolist(),
+            "landmarks": np.round(self.landmarks, 2).tolist() if schema.are_known(self.landmarks) else None,
             **super().to_dict(),
         }
 

@@ -71,7 +71,6 @@ def find_rims(picture: np.ndarray, points: np.ndarray, settings: RimSettings, re
     """
     places = as_complex(points)
     iris, seen, axis = _network_iris(points), sample_intensities(picture, places), _axis(places)
-    # A model without landmarks gives no size.
     if not axis or iris.diameter < 1 or seen.sclera < settings.min_sclera_intensity * seen.skin:
         return Rims(points)
 

@@ -42,7 +42,7 @@ class Detection(Window):
     """Its answers are still probabilities, so that crops, pairs and frames can vote."""
 
     box: np.ndarray  # (4,) x1 y1 x2 y2
-    points: np.ndarray  # (29, 2) in image order
+    points: np.ndarray  # (29, 2) in image order; NaN from a model without landmarks
     glasses: float
     open: float
     upright: float = 1.0  # the cosine of its roll in the network's input; the points of a turned eye mean nothing
@@ -90,7 +90,9 @@ def suppress(windows: Iterable[W]) -> list[W]:
 def describe(picture: np.ndarray, found: Detection, id: int | None, measure: Measure) -> Eye:
     """Settle on the likelier answers, and measure the eye in the full (height, width, 3) picture."""
     side, is_open = "left" if found.left >= 0.5 else "right", found.open
-    points, measurements = measure(picture, found.points, side, is_open >= 0.5)
+    points, measurements = found.points, Measurements()
+    if landmarks.are_known(points):
+        points, measurements = measure(picture, points, side, is_open >= 0.5)
     return Eye(
         **vars(measurements),
         box=found.box,
@@ -98,7 +100,7 @@ def describe(picture: np.ndarray, found: Detection, id: int | None, measure: Mea
         landmarks=landmarks.renumber(points, side),
         side=side,
         side_probability=max(found.left, 1 - found.left),
-        glasses=found.glasses >= 0.5,
+        glasses=found.glasses > 0.5,
         glasses_probability=max(found.glasses, 1 - found.glasses),
         open=is_open >= 0.5,
         open_probability=max(is_open, 1 - is_open),

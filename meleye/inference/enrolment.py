@@ -68,6 +68,8 @@ class IrisEnroller:
         if not min_diameter >= 0:
             raise InputError(f"min_diameter is {min_diameter}. Give a number of pixels, such as 160.")
         self.detector = detector or EyeDetector()
+        if not self.detector.network.description.has_landmarks:
+            raise InputError(f"{self.detector.network.name} has no landmarks, so it finds no iris. Give a MEL-YOLO.")
         self.min_diameter = min_diameter
 
     def __call__(self, image: Source) -> list[IrisSample]:

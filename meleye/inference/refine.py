@@ -6,13 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from meleye.core import boxes, grid, landmarks
+from meleye.core import grid, landmarks
 from meleye.core.grid import Predicted
 from meleye.core.network import Description, Network
 from meleye.core.view import View, letterbox
 from meleye.inference.detection import Detection, Window, logit, sigmoid, suppress
 from meleye.inference.settings import DetectorSettings
-from meleye.inference.sketch import sketch
 
 _MOST_CELLS = 64  # of a level that are decoded, which bounds the time that an untrained network can take
 _LEVEL = math.cos(grid.LEVEL_ROLL)
@@ -133,17 +132,23 @@ def _decode(
     highest = max(logits)
     odds = [math.exp(value - highest) for value in logits]
     is_left, glasses = (odds[0] + odds[1]) / sum(odds), (odds[1] + odds[3]) / sum(odds)
+    if view.mirrors:
+        is_left = 1 - is_left
 
     centre, scale = view.place(x * stride, y * stride), view.scale
     width, height = max(1.0, math.exp(min(log_width, 12)) / scale), math.exp(min(log_height, 12)) / scale
-    if description.has_landmarks:
-        middle = (left + 0.5 + across) * stride, (top + 0.5 + down) * stride
-        points = view.to_picture(blend[Predicted.POINTS].reshape(-1, 2) + middle)
-    else:  # EL-YOLO has no landmarks
-        size = scale * np.array([width, height])
-        points = view.to_picture(sketch(boxes.around(np.array([x * stride, y * stride]), size)))
+    box, score = _bounds(centre, width, height, window.roll), sigmoid(confidence + window.prior)
+    if not description.has_landmarks:  # EL-YOLO gives only a box and a side
+        unknown = np.full((landmarks.COUNT, 2), np.nan)
+        return Detection(
+            centre, width, window.roll, score, window.prior, is_left, box=box, points=unknown, glasses=0.5, open=0.5
+        )
+
+    middle = (left + 0.5 + across) * stride, (top + 0.5 + down) * stride
+    points = view.to_picture(blend[Predicted.POINTS].reshape(-1, 2) + middle)
     if view.mirrors:
-        is_left, points = 1 - is_left, points[landmarks.MIRROR]
+        points = points[landmarks.MIRROR]
+    around_points = landmarks.eye_box(points)  # it errs in other ways than the box branch does
 
     roll, upright = landmarks.eye_roll(points), 1.0
     if description.has_open_and_roll:
@@ -159,10 +164,10 @@ def _decode(
         centre,
         width,
         roll,
-        sigmoid(confidence + window.prior),
+        score,
         window.prior,
         is_left,
-        box=_box(points, centre, width, height, window.roll, box_branch),
+        box=around_points + box_branch * (box - around_points),
         points=points,
         glasses=glasses,
         open=is_open,
@@ -170,12 +175,11 @@ def _decode(
     )
 
 
-def _box(points: np.ndarray, centre: complex, width: float, height: float, roll: float, share: float) -> np.ndarray:
-    """(4,) the bounds of the points, with a `share` of the box branch's. The two err in different ways."""
+def _bounds(centre: complex, width: float, height: float, roll: float) -> np.ndarray:
+    """(4,) x1 y1 x2 y2 around an ellipse whose width lies along `roll`."""
     cos, sin = math.cos(roll), math.sin(roll)
     across, down = math.hypot(width * cos, height * sin) / 2, math.hypot(width * sin, height * cos) / 2
-    branch = centre.real - across, centre.imag - down, centre.real + across, centre.imag + down
-    return np.array([a + share * (b - a) for a, b in zip(landmarks.eye_box(points).tolist(), branch, strict=True)])
+    return np.array([centre.real - across, centre.imag - down, centre.real + across, centre.imag + down])
 
 
 def _between(place: float, count: int) -> tuple[int, float]:

@@ -22,7 +22,8 @@ def draw_eyes(picture: np.ndarray, eyes: Iterable[Eye], scale: float = 1.0) -> n
     canvas = _Canvas(picture, scale)
     for eye in eyes:
         pen = canvas.pen_for(eye.box)
-        canvas.outline(eye.landmarks[landmarks.OUTLINE], LID, pen)
+        if landmarks.are_known(eye.landmarks):
+            canvas.outline(eye.landmarks[landmarks.OUTLINE], LID, pen)
         canvas.dots(eye.landmarks[landmarks.OUTLINE], SIDE_COLOURS[eye.side], eye.box)
         for rim, colour in ((eye.iris, IRIS), (eye.pupil, PUPIL)):
             if rim is not None:

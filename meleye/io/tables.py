@@ -20,7 +20,7 @@ def flatten(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         name = prefix + key
         if key == "box":
             cells |= {prefix + corner: number for corner, number in zip(_BOX, value, strict=True)}
-        elif key == "landmarks":
+        elif key == "landmarks" and value is not None:
             points = zip(landmarks.NAMES, value, strict=True)
             cells |= flatten({f"landmark_{point}": place for point, place in points}, prefix)
         elif isinstance(value, Mapping):

@@ -64,9 +64,10 @@ class Track:
         elapsed, window = max(seconds - self.seen_at, 1e-3), self.window
         if self._jumped(seen):
             self._forget_motion(seen)
-        is_open = self._lids(seen.points, elapsed)
+        has_landmarks = landmarks.are_known(seen.points)
+        is_open = self._lids(seen.points, elapsed) if has_landmarks else seen.open
         self._vote(seen, is_open, elapsed)
-        points = self._smooth(seen.points, elapsed, window.width)
+        points = self._smooth(seen.points, elapsed, window.width) if has_landmarks else seen.points
         # A shut eye looks small, and a window that shrinks sees a smaller one yet.
         width = window.width + _WINDOW_GAIN * max(is_open, 0.1) * (seen.width - window.width)
         roll = window.roll + _WINDOW_GAIN * math.remainder(seen.roll - window.roll, math.tau)
@@ -77,7 +78,7 @@ class Track:
             seen.score,
             seen.prior,
             self.left,
-            box=landmarks.eye_box(points),
+            box=landmarks.eye_box(points) if has_landmarks else seen.box,
             points=points,
             glasses=sigmoid(self._glasses / self._votes),
             open=is_open,
