@@ -15,8 +15,8 @@ from meleye import EyeDetector, IrisEnroller, datasets
 from meleye.core import landmarks
 from meleye.datasets import LabelledImage
 from meleye.evaluation import evaluate_eyes
-from meleye.inference.enrolment import IrisSample
 from meleye.io.images import read_image
+from meleye.iris.enrolment import IrisSample
 from meleye.pipelines.painting.repaint import repaint_eyeball
 
 SIZE = (320, 240)

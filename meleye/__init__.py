@@ -6,12 +6,12 @@ from meleye.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from meleye.core.errors import InputError as InputError
-    from meleye.core.faces import Faces as Faces
     from meleye.core.results import Eye as Eye
     from meleye.core.results import Eyes as Eyes
-    from meleye.inference.enrolment import IrisEnroller as IrisEnroller
+    from meleye.core.results import Faces as Faces
     from meleye.inference.eye_detector import EyeDetector as EyeDetector
     from meleye.inference.face_detector import FaceDetector as FaceDetector
+    from meleye.iris.enrolment import IrisEnroller as IrisEnroller
     from meleye.models import build_face_yolo as build_face_yolo
     from meleye.models import build_mel_yolo as build_mel_yolo
     from meleye.models import load_model as load_model
@@ -25,9 +25,9 @@ _HOMES = {
     "EyeDetector": "inference.eye_detector",
     "EyeTracker": "tracking.tracker",
     "FaceDetector": "inference.face_detector",
-    "Faces": "core.faces",
+    "Faces": "core.results",
     "InputError": "core.errors",
-    "IrisEnroller": "inference.enrolment",
+    "IrisEnroller": "iris.enrolment",
     "build_face_yolo": "models",
     "build_mel_yolo": "models",
     "load_model": "models",

@@ -9,8 +9,8 @@ from tqdm import tqdm
 
 from meleye.cli import stdout
 from meleye.cli.faces import add_max_side
-from meleye.core.faces import Faces
 from meleye.core.labels import LabelledImage
+from meleye.core.results import Faces
 from meleye.datasets.formats import fddb
 from meleye.evaluation.eye_scores import format_table
 from meleye.evaluation.face_rates import evaluate_faces

@@ -5,7 +5,7 @@ import argparse
 import numpy as np
 
 from meleye.cli import batch, options
-from meleye.core.faces import COLUMNS, Faces
+from meleye.core.results import FACE_COLUMNS, Faces
 from meleye.inference.face_detector import MAX_SIDE, THRESHOLD, FaceDetector
 from meleye.io.drawing import draw_boxes
 
@@ -23,7 +23,7 @@ def add_max_side(parser: argparse._ActionsContainer) -> None:
 
 def run(args: argparse.Namespace) -> int:
     detector = FaceDetector(args.model, args.threshold, args.max_side)
-    return batch.run(args, batch.DetectAndDraw(detector, _draw), "faces", COLUMNS, args.draw)
+    return batch.run(args, batch.DetectAndDraw(detector, _draw), "faces", FACE_COLUMNS, args.draw)
 
 
 def _draw(picture: np.ndarray, faces: Faces) -> np.ndarray:

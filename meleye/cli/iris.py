@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from meleye.cli import batch, options
-from meleye.geometry.quality import MIN_DIAMETER, Margins
-from meleye.inference.enrolment import IrisEnroller
 from meleye.inference.eye_detector import THRESHOLD, EyeDetector
+from meleye.iris.enrolment import IrisEnroller
+from meleye.iris.quality import MIN_DIAMETER, Margins
 
 _COLUMNS = [
     *("verdict", "reasons", "side", "glasses", "open", "score", "iris_centre_x", "iris_centre_y", "iris_diameter"),

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from meleye.io.files import naming
-from meleye.io.tables import CsvRows, JsonLines
+from meleye.reports.tables import CsvRows, JsonLines
 
 
 def add_format(parser: argparse.ArgumentParser) -> None:

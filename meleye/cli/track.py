@@ -23,8 +23,8 @@ from meleye.inference.blinks import BlinkCounter
 from meleye.inference.eye_detector import THRESHOLD
 from meleye.io.drawing import draw_eyes
 from meleye.io.files import OutputError, check_free, naming, writing
-from meleye.io.timeline import Timeline
 from meleye.io.video import Camera, Video, VideoWriter, check_video_name, open_video, writing_video
+from meleye.reports.timeline import Timeline
 from meleye.tracking.tracker import EyeTracker
 
 _EYES_TOLD, _BLINKS_TOLD = 10, 20  # on standard error
@@ -168,7 +168,7 @@ def _write_outputs(args: argparse.Namespace, summary: Mapping[str, Any], timelin
         with writing(args.summary) as partial:
             partial.write_text(json.dumps(summary, indent=2) + "\n")
     if args.report:
-        from meleye.io.report import render_report  # Matplotlib takes long to import
+        from meleye.reports.recording import render_report  # Matplotlib takes long to import
 
         with writing(args.report) as partial:
             partial.write_text(render_report(summary, timeline), "utf-8", "replace")

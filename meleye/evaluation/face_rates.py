@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from meleye.core import boxes
-from meleye.core.faces import Faces
 from meleye.core.labels import LabelledImage
+from meleye.core.results import Faces
 from meleye.evaluation.eye_scores import PrecisionRecall, paired
 from meleye.inference.face_detector import THRESHOLD
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from meleye.core.faces import Faces
+from meleye.core.results import Faces
 from meleye.evaluation.eye_scores import paired
 from meleye.evaluation.face_rates import MATCH_IOU, FaceCurve, totals
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.io import loadmat
 
 from meleye.core.errors import InputError
-from meleye.core.faces import Faces
+from meleye.core.results import Faces
 from meleye.evaluation.eye_scores import PrecisionRecall, paired
 from meleye.evaluation.face_rates import FaceCurve, match
 

@@ -16,10 +16,8 @@ from meleye import samples
 from meleye.core.errors import InputError
 from meleye.core.network import Network
 from meleye.export.int8 import to_int8
-from meleye.export.onnx import write_onnx
-from meleye.export.openvino import write_openvino
 from meleye.export.probes import network_inputs, pictures_under
-from meleye.export.saved_model import write_saved_model
+from meleye.export.writers import write_onnx, write_openvino, write_saved_model
 from meleye.io.files import check_free, naming
 from meleye.runtime.conversion import cut_at_grid, to_litert
 from meleye.runtime.engines import SUFFIXES, is_saved_model

@@ -7,11 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from meleye.core import landmarks as schema
-from meleye.core.measurements import Ellipse, Measurements
+from meleye.core.measurements import Ellipse, Gaze, Lid, Measurements, bezier_weights
 from meleye.geometry.ellipses import Ring, as_complex, as_pairs, through_rim
-from meleye.geometry.gaze import gaze_angles
 from meleye.geometry.intensity import Intensities, sample_intensities
-from meleye.geometry.lids import lid_curves
 from meleye.geometry.rims import EllipseFitter, Ellipses, Rings
 from meleye.geometry.settings import DEFAULT_SETTINGS, RimSettings
 from meleye.geometry.small_rims import fit_circles
@@ -20,6 +18,10 @@ from meleye.geometry.small_rims import fit_circles
 _IRIS_RIM, _PUPIL_RIM = np.array(schema.IRIS_RIM), np.array(schema.PUPIL_RIM)
 _PUPIL = np.array([schema.PUPIL_CENTRE, *schema.PUPIL_RIM])
 _UNFITTED = Rings(None, None)
+# In eye widths: where the pupil rests when the eye looks straight ahead, from the middle of the corners,
+_REST_OUTWARD, _REST_UPWARD = 0.04, 0.08
+# and how far it lies from the point that the eyeball turns about: 10.5 mm in an eye 27 mm wide.
+_TURNING_RADIUS = 0.39
 
 
 class Rims(NamedTuple):
@@ -140,3 +142,29 @@ def _lean_to_usual_pupil(points: np.ndarray, iris: Ellipse, settings: RimSetting
     offset = weight * (places.item(schema.PUPIL_CENTRE) - ratio * complex(*iris.centre))
     places[_PUPIL_RIM] = (1 - weight) * places[_PUPIL_RIM] + weight * ratio * places[_IRIS_RIM] + offset
     return as_pairs(places)
+
+
+def gaze_angles(first: complex, last: complex, pupil: complex, side: str) -> Gaze:
+    """The gaze of an eye whose corners, in image order, are `first` and `last`. Points are x + iy."""
+    place = (pupil - first) / (last - first)  # in eye widths along the axis, and down across it
+    along = place.real - 0.5 - (_REST_OUTWARD if side == "left" else -_REST_OUTWARD)
+    up = -place.imag - _REST_UPWARD
+    ahead = math.sqrt(max(_TURNING_RADIUS**2 - along**2 - up**2, 0))
+    return Gaze(math.degrees(math.atan2(along, ahead)), math.degrees(math.atan2(up, math.hypot(along, ahead))))
+
+
+def _curve_fit(lid: list[int]) -> np.ndarray:
+    """(4, 29) weights that give the control points of the least-squares curve from corner to corner."""
+    pick, weights = np.eye(schema.COUNT), bezier_weights(np.arange(1, 8) / 8)
+    corners = pick[[schema.INNER_CORNER, schema.OUTER_CORNER]]
+    handles = np.linalg.pinv(weights[:, 1:3]) @ (pick[lid] - weights[:, ::3] @ corners)
+    return np.vstack([corners[0], handles, corners[1]])
+
+
+_CURVE_FITS = np.vstack([_curve_fit(schema.UPPER_LID), _curve_fit(schema.LOWER_LID)])
+
+
+def lid_curves(points: np.ndarray, side: str) -> tuple[Lid, Lid]:
+    """The upper and the lower lid, for (29, 2) points in image order."""
+    a, b, c, d, e, f, g, h = map(tuple, _CURVE_FITS.dot(points).tolist())
+    return (Lid(d, c, b, a), Lid(h, g, f, e)) if side == "right" else (Lid(a, b, c, d), Lid(e, f, g, h))

@@ -9,7 +9,7 @@ from meleye import weights
 from meleye.core import boxes
 from meleye.core.anchors import CODED_PLANES
 from meleye.core.errors import InputError
-from meleye.core.faces import Faces
+from meleye.core.results import Faces
 from meleye.core.view import View, standardise
 from meleye.inference.detection import logit
 from meleye.inference.settings import check_channel_order, check_threshold

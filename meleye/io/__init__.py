@@ -1,4 +1,4 @@
-"""Pictures, video, drawings and reports."""
+"""Reading, drawing on and writing pictures and video."""
 
 from meleye.core.lazy import lazy_exports
 

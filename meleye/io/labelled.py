@@ -3,7 +3,7 @@
 import numpy as np
 
 from meleye.core.labels import LabelledImage
-from meleye.io.images import image_size, read_image
+from meleye.io.images import read_image
 
 
 def pixels_of(image: LabelledImage) -> np.ndarray:
@@ -15,11 +15,3 @@ def pixels_of(image: LabelledImage) -> np.ndarray:
     from meleye.io.seeking import read_frame  # FFmpeg takes long to load
 
     return read_frame(image.path, image.frame)
-
-
-def size_of(image: LabelledImage) -> tuple[int, int]:
-    """Width and height. A picture file is not decoded."""
-    if image.pixels is None and image.frame is None:
-        return image_size(image.path)
-    height, width = pixels_of(image).shape[:2]
-    return width, height

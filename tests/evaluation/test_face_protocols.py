@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from meleye.core.errors import InputError
-from meleye.core.faces import Faces
 from meleye.core.labels import LabelledImage
+from meleye.core.results import Faces
 from meleye.datasets.formats.common import text
 from meleye.evaluation import evaluate_faces, evaluate_fddb, evaluate_wider
 from meleye.evaluation.fddb import overlaps

@@ -15,7 +15,7 @@ from meleye.core.measurements import COLUMNS
 from meleye.datasets import EyeScene, load, render_eye
 from meleye.geometry.measure import measure
 from meleye.geometry.settings import RimSettings
-from meleye.io.tables import flatten
+from meleye.reports.tables import flatten
 
 SCENE = EyeScene(width=220)
 BLUE = {"infrared": False, "iris_colour": (104, 132, 158)}

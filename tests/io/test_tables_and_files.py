@@ -8,7 +8,7 @@ import pytest
 from meleye import InputError
 from meleye.io.files import check_free, files_under, relative_paths, writing
 from meleye.io.images import find_images
-from meleye.io.tables import CsvRows
+from meleye.reports.tables import CsvRows
 
 
 @pytest.mark.parametrize("name", ["=1+1.jpg", "+a.jpg", "-a.jpg", "@a.jpg", "\t=a", " =a"])

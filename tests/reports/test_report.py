@@ -10,9 +10,9 @@ import pytest
 from meleye import Eyes
 from meleye.core.measurements import Ellipse, Gaze
 from meleye.inference.blinks import BlinkCounter
-from meleye.io import timeline as timelines
-from meleye.io.report import _shut_share, render_report
-from meleye.io.timeline import Timeline
+from meleye.reports import timeline as timelines
+from meleye.reports.recording import _shut_share, render_report
+from meleye.reports.timeline import Timeline
 
 
 def eye(number=1, pupil=20.0, is_open=True):

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from meleye.io.timeline import Timeline
+from meleye.reports.timeline import Timeline
 
 MAX_ROWS = 500  # in the table of blinks
 _COLOURS = {"left": "#0072b2", "right": "#d55e00"}  # told apart with any colour vision

@@ -9,11 +9,11 @@ import numpy as np
 from meleye.core import landmarks
 from meleye.core.errors import InputError
 from meleye.core.results import Eye
-from meleye.geometry.quality import MIN_DIAMETER, SIDE_MARGIN, TOP_MARGIN, IrisQuality, advise, assess
-from meleye.geometry.unwrap import unwrap_iris
 from meleye.inference.eye_detector import EyeDetector
 from meleye.io.files import check_free
 from meleye.io.images import Source, as_picture, write_image
+from meleye.iris.quality import MIN_DIAMETER, SIDE_MARGIN, TOP_MARGIN, IrisQuality, advise, assess
+from meleye.iris.unwrap import unwrap_iris
 
 _PERIOCULAR_REACH = (0.9, 0.75)  # eye widths each way from the box's middle: the brow, and the side of the nose
 

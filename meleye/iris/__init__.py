@@ -1,0 +1,1 @@
+"""Judging an iris for enrolment, and unwrapping it for a matcher."""
