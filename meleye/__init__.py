@@ -25,6 +25,8 @@ _HOMES = {
     "EyeDetector": "inference.eye_detector",
     "EyeTracker": "tracking.tracker",
     "FaceDetector": "inference.face_detector",
+    "FaceSettings": "inference.face_detector",
+    "IrisSettings": "iris.quality",
     "Faces": "core.results",
     "InputError": "core.errors",
     "IrisEnroller": "iris.enrolment",

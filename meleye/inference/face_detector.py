@@ -1,5 +1,6 @@
 """Finding the faces in one picture."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
@@ -19,13 +20,38 @@ from meleye.runtime.loading import load_network
 THRESHOLD = 0.6
 MAX_SIDE = 640
 _LARGEST_MAX_SIDE = 8192
-# The networks know faces up to about this side best. Larger ones are left to a look at a third of the size.
-_LARGEST_FACE, _PYRAMID_STEP, _SMALLEST_COARSE_FACE = 200, 3, 30
-_WEAKEST_VOTE, _WEAKEST_CANDIDATE, _SURE = 0.1, 0.2, 0.8  # between the last two, a face gets a second look
-_BEST_SECOND_SCORE = 0.85  # a look that would need more to reach the threshold is not worth its time
-_LOOK_SIDE, _LOOK_FACE, _SMALL_FACE, _MOST_SECOND_LOOKS = 128, 64, 32, 64
 _MOST_VOTES = 10_000  # which bounds the time that an untrained network can take
-_SAME_FACE_IOU, _SAME_LOOK_IOU, _VOTING_IOU = 0.3, 0.4, 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class FaceSettings:
+    """Give one to `FaceDetector(settings=...)`, such as `FaceSettings(most_crops=0)` for no second passes."""
+
+    # The pyramid. Sizes are the root of a box's area, in a level's pixels.
+    largest_face: float = 200  # the networks know larger ones less well, so those are left to the next level,
+    pyramid_step: float = 3  # which is smaller by this factor,
+    smallest_coarse_face: float = 30  # and answers only for faces above this size
+
+    # Box voting, in place of plain non-maximum suppression (NMS).
+    weakest_vote: float = 0.1  # the lowest score that counts toward a face's box
+    voting_iou: float = 0.5  # a box that overlaps the best one by more is averaged with it
+    nms_iou: float = 0.3  # and by more than this, dropped. Raise it for faces that cover each other.
+
+    # A face with a score between these two gets a second pass, over a mirrored crop. Widen them for surer scores.
+    weakest_candidate: float = 0.2
+    sure_score: float = 0.8
+    best_crop_score: float = 0.85  # a crop that would need more to lift a face to the threshold is not cut
+    most_crops: int = 64  # in a picture
+    crop_side: int = 128  # pixels
+    face_in_crop: float = 64
+    crop_iou: float = 0.4  # a box in the crop that overlaps the face by more is the same face
+    crop_weight: float = 1 / 2  # in the face's score,
+    small_face_crop_weight: float = 2 / 3  # and where the crop enlarges a face
+    small_face: float = 32  # of less than this size
+
+    def __post_init__(self) -> None:
+        if not (self.pyramid_step >= 1.5 and self.largest_face >= 2):  # or the pyramid would have no last level
+            raise InputError("FaceSettings needs a pyramid_step of 1.5 or more, and a largest_face of 2 or more.")
 
 
 class FaceDetector:
@@ -36,10 +62,16 @@ class FaceDetector:
         threshold: the lowest score that is reported.
         max_side: a larger picture is scaled down to this longer side. Raise it for crowds; time grows with its square.
         channel_order: `"bgr"` for OpenCV's arrays.
+        settings: the numbers that steer each step.
     """
 
     def __init__(
-        self, model: Any = None, threshold: float = THRESHOLD, max_side: int = MAX_SIDE, channel_order: str = "rgb"
+        self,
+        model: Any = None,
+        threshold: float = THRESHOLD,
+        max_side: int = MAX_SIDE,
+        channel_order: str = "rgb",
+        settings: FaceSettings | None = None,
     ) -> None:
         check_threshold(threshold)
         if not 32 <= max_side <= _LARGEST_MAX_SIDE:
@@ -53,32 +85,34 @@ class FaceDetector:
         self.threshold = threshold
         self.max_side = max_side
         self.channel_order = channel_order
+        self.settings = settings or FaceSettings()
 
     def __call__(self, image: Source) -> Faces:
         """The faces in a path, an array or a PIL image. Boxes stay within the picture."""
         picture = as_picture(image, self.channel_order)
         height, width = picture.shape[:2]
         pixels = _resized(picture, min(1, self.max_side / max(width, height)))
-        found, scores = vote(*self._search(pixels), min(self.threshold, _WEAKEST_CANDIDATE))
-        # The second look enlarges a small face, and is then the better judge.
-        trust = np.where(boxes.sizes(found).prod(1) < _SMALL_FACE**2, 2 / 3, 1 / 2)
-        hopeful = scores + trust * (_BEST_SECOND_SCORE - scores) >= self.threshold
-        doubtful = np.flatnonzero(hopeful & (scores >= _WEAKEST_CANDIDATE) & (scores < _SURE))
-        for face in doubtful[np.argsort(np.abs(scores[doubtful] - THRESHOLD))][:_MOST_SECOND_LOOKS]:
-            box, score = self._look_again(pixels, found[face])
+        settings = self.settings
+        found, scores = vote(*self._search(pixels), min(self.threshold, settings.weakest_candidate), settings)
+        is_small = boxes.sizes(found).prod(1) < settings.small_face**2
+        weight = np.where(is_small, settings.small_face_crop_weight, settings.crop_weight)
+        may_pass = scores + weight * (settings.best_crop_score - scores) >= self.threshold
+        uncertain = np.flatnonzero(may_pass & (scores >= settings.weakest_candidate) & (scores < settings.sure_score))
+        for face in uncertain[np.argsort(np.abs(scores[uncertain] - THRESHOLD))][: settings.most_crops]:
+            box, score = self._crop(pixels, found[face])
             found[face] = np.average([found[face], box], 0, [scores[face], score])
-            scores[face] += trust[face] * (score - scores[face])
-        found, scores = vote(found, scores, self.threshold)  # two boxes may have moved onto one face
+            scores[face] += weight[face] * (score - scores[face])
+        found, scores = vote(found, scores, self.threshold, settings)  # two boxes may have moved onto one face
         return Faces(found * np.tile(np.divide((width, height), pixels.shape[1::-1]), 2), scores, (width, height))
 
-    def _look_again(self, pixels: np.ndarray, box: np.ndarray) -> tuple[np.ndarray, float]:
+    def _crop(self, pixels: np.ndarray, box: np.ndarray) -> tuple[np.ndarray, float]:
         """A face's box and score in a mirrored crop, at a size that the network knows well."""
-        scale = _LOOK_FACE / max(4, np.sqrt(boxes.sizes(box).prod()))
-        view = View.centred(boxes.centres(box), scale, (_LOOK_SIDE, _LOOK_SIDE)).mirrored()
+        side, scale = self.settings.crop_side, self.settings.face_in_crop / max(4, np.sqrt(boxes.sizes(box).prod()))
+        view = View.centred(boxes.centres(box), scale, (side, side)).mirrored()
         found, scores = self._scan(view.cut(pixels)[0])
         found = boxes.around(view.to_picture(boxes.centres(found)), boxes.sizes(found) / scale)
         found = found.clip(0, pixels.shape[1::-1] * 2)
-        same = boxes.iou(box[None], found)[0] > _SAME_LOOK_IOU
+        same = boxes.iou(box[None], found)[0] > self.settings.crop_iou
         if not same.any():
             return box, 0.0
         return np.average(found[same], 0, np.square(scores[same])), scores[same].max()
@@ -89,13 +123,13 @@ class FaceDetector:
         extent = pixels.shape[1::-1] * 2
         found = found.clip(0, extent)
         sides = np.sqrt(boxes.sizes(found).prod(1))
-        is_last = min(extent) <= _LARGEST_FACE
-        kept = (sides > smallest) & (is_last | (sides < _LARGEST_FACE))
+        is_last = min(extent) <= self.settings.largest_face
+        kept = (sides > smallest) & (is_last | (sides < self.settings.largest_face))
         found, scores = found[kept], scores[kept]
         if is_last:
             return found, scores
-        coarse = _resized(pixels, 1 / _PYRAMID_STEP)
-        large, large_scores = self._search(coarse, _SMALLEST_COARSE_FACE)
+        coarse = _resized(pixels, 1 / self.settings.pyramid_step)
+        large, large_scores = self._search(coarse, self.settings.smallest_coarse_face)
         large = large / (coarse.shape[1::-1] * 2) * extent
         return np.concatenate([found, large]), np.concatenate([scores, large_scores])
 
@@ -105,7 +139,7 @@ class FaceDetector:
         inputs, multiple = standardise(pixels), self.network.description.strides[-1]
         if height % multiple or width % multiple:
             inputs = cv2.copyMakeBorder(inputs, 0, -height % multiple, 0, -width % multiple, cv2.BORDER_CONSTANT)
-        floor = logit(min(self.threshold, _WEAKEST_VOTE))
+        floor = logit(min(self.threshold, self.settings.weakest_vote))
         votes = []
         for level, stride in zip(self.network(inputs), self.network.description.strides, strict=True):
             planes = level.reshape(*level.shape[:2], CODED_PLANES, -1)
@@ -118,7 +152,9 @@ class FaceDetector:
         return boxes.around(coded[:, :2], np.exp(coded[:, 2:4].clip(max=12))), 1 / (1 + np.exp(-coded[:, 4]))
 
 
-def vote(found: np.ndarray, scores: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndarray]:
+def vote(
+    found: np.ndarray, scores: np.ndarray, threshold: float, settings: FaceSettings
+) -> tuple[np.ndarray, np.ndarray]:
     """One box for each face among (n, 4) `found`, best first: the best box's score, and its neighbours' mean place."""
     order = np.argsort(-scores, kind="stable")[:_MOST_VOTES]
     found, scores = found[order], scores[order]
@@ -126,10 +162,10 @@ def vote(found: np.ndarray, scores: np.ndarray, threshold: float) -> tuple[np.nd
     while len(scores) and scores[0] >= threshold:
         overlap = boxes.iou(found[:1], found)[0]
         overlap[0] = 1
-        shares = np.square(scores) * (overlap > _VOTING_IOU)
+        shares = np.square(scores) * (overlap > settings.voting_iou)
         faces.append(shares @ found / shares.sum())
         face_scores.append(scores[0])
-        others = overlap <= _SAME_FACE_IOU
+        others = overlap <= settings.nms_iou
         found, scores = found[others], scores[others]
     return np.reshape(faces, (-1, 4)), np.array(face_scores)
 

@@ -12,7 +12,7 @@ from meleye.core.results import Eye
 from meleye.inference.eye_detector import EyeDetector
 from meleye.io.files import check_free
 from meleye.io.images import Source, as_picture, write_image
-from meleye.iris.quality import MIN_DIAMETER, SIDE_MARGIN, TOP_MARGIN, IrisQuality, advise, assess
+from meleye.iris.quality import MIN_DIAMETER, SIDE_MARGIN, TOP_MARGIN, IrisQuality, IrisSettings, advise, assess
 from meleye.iris.unwrap import unwrap_iris
 
 _PERIOCULAR_REACH = (0.9, 0.75)  # eye widths each way from the box's middle: the brow, and the side of the nose
@@ -62,15 +62,22 @@ class IrisEnroller:
     Args:
         detector: the default `EyeDetector` unless given.
         min_diameter: the smallest iris to accept, in pixels.
+        settings: the other limits.
     """
 
-    def __init__(self, detector: EyeDetector | None = None, min_diameter: float = MIN_DIAMETER) -> None:
+    def __init__(
+        self,
+        detector: EyeDetector | None = None,
+        min_diameter: float = MIN_DIAMETER,
+        settings: IrisSettings | None = None,
+    ) -> None:
         if not min_diameter >= 0:
             raise InputError(f"min_diameter is {min_diameter}. Give a number of pixels, such as 160.")
         self.detector = detector or EyeDetector()
         if not self.detector.network.description.has_landmarks:
             raise InputError(f"{self.detector.network.name} has no landmarks, so it finds no iris. Give a MEL-YOLO.")
         self.min_diameter = min_diameter
+        self.settings = settings or IrisSettings()
 
     def __call__(self, image: Source) -> list[IrisSample]:
         """A sample for each eye in a path, an array or a PIL image, the best detection first."""
@@ -91,7 +98,8 @@ class IrisEnroller:
         reach = landmarks.eye_width(eye.landmarks) * np.array(_PERIOCULAR_REACH)
         periocular = _crop(picture, (eye.box[:2] + eye.box[2:]) / 2, reach)
         quality = assess(red, eye, mask)
-        return IrisSample(eye, quality, advise(eye, quality, self.min_diameter), periocular, iris_crop, unwrapped, mask)
+        reasons = advise(eye, quality, self.min_diameter, self.settings)
+        return IrisSample(eye, quality, reasons, periocular, iris_crop, unwrapped, mask)
 
 
 def _crop(picture: np.ndarray, centre: np.ndarray, reach: np.ndarray) -> np.ndarray:

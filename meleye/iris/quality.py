@@ -16,6 +16,19 @@ MIN_DIAMETER = 100.0  # pixels
 SIDE_MARGIN, TOP_MARGIN = 0.6, 0.2  # the iris radii of picture that ISO/IEC 19794-6 wants beside and above an iris
 
 
+@dataclass(frozen=True, kw_only=True)
+class IrisSettings:
+    """The limits of `IrisEnroller(settings=...)` on the figures of `IrisQuality`. Loosen them to accept more."""
+
+    min_usable_share: float = 0.7
+    min_sharpness: float = 0.5
+    min_dilation: float = 0.2
+    max_dilation: float = 0.7
+    max_off_axis: float = 30.0  # degrees
+    min_margin_adequacy: float = 0.8  # the narrowest margin, as a share of what ISO/IEC 19794-6 wants
+    min_lid_clearance: float = 0.25  # in iris diameters. A nearer upper lid is taken to be why no pupil shows.
+
+
 class Margins(NamedTuple):
     """From the iris to the picture's edges, in iris radii. Negative where the iris is cut off."""
 
@@ -69,7 +82,7 @@ def assess(grey: np.ndarray, eye: Eye, mask: np.ndarray | None) -> IrisQuality:
     )
 
 
-def advise(eye: Eye, quality: IrisQuality, min_diameter: float = MIN_DIAMETER) -> list[str]:
+def advise(eye: Eye, quality: IrisQuality, min_diameter: float, limits: IrisSettings) -> list[str]:
     """What the person should change, most important first. Nothing, if the iris can be enrolled."""
     reasons = ["take off glasses"] if eye.glasses else []
     if not eye.open:
@@ -77,19 +90,23 @@ def advise(eye: Eye, quality: IrisQuality, min_diameter: float = MIN_DIAMETER) -
     if quality.iris_diameter is None or quality.margins is None:
         return reasons or ["uncover the eye, and light it evenly"]
     too_small = quality.iris_diameter < min_diameter
-    looks_away = quality.off_axis is not None and quality.off_axis > 30
+    off_axis = quality.off_axis is not None and quality.off_axis > limits.max_off_axis
     lid_gap = np.linalg.norm(eye.landmarks[UPPER_LID] - eye.landmarks[PUPIL_CENTRE], axis=1).min()
-    pupil_hidden = eye.pupil is None and lid_gap < 0.25 * quality.iris_diameter
-    lids_in_the_way = pupil_hidden or (quality.usable_share is not None and quality.usable_share < 0.7)
+    pupil_hidden = eye.pupil is None and lid_gap < limits.min_lid_clearance * quality.iris_diameter
+    lids_in_the_way = pupil_hidden or (
+        quality.usable_share is not None and quality.usable_share < limits.min_usable_share
+    )
+    blurred = quality.sharpness is not None and quality.sharpness < limits.min_sharpness
+    dilation = quality.dilation
     checks = {
         "move closer": too_small,
-        "centre the eye in the picture, or move back": quality.margins.adequacy < 0.8,
+        "centre the eye in the picture, or move back": quality.margins.adequacy < limits.min_margin_adequacy,
         "use infrared or brighter light, and check the focus": eye.pupil is None and not (too_small or pupil_hidden),
-        "look at the camera": looks_away,
-        "open wider": lids_in_the_way and not looks_away,
-        "hold still, and check the focus": quality.sharpness is not None and quality.sharpness < 0.5 and not too_small,
-        "brighten the room, to narrow the pupil": quality.dilation is not None and quality.dilation > 0.7,
-        "dim the room, to widen the pupil": quality.dilation is not None and quality.dilation < 0.2,
+        "look at the camera": off_axis,
+        "open wider": lids_in_the_way and not off_axis,
+        "hold still, and check the focus": blurred and not too_small,
+        "brighten the room, to narrow the pupil": dilation is not None and dilation > limits.max_dilation,
+        "dim the room, to widen the pupil": dilation is not None and dilation < limits.min_dilation,
     }
     return reasons + [advice for advice, applies in checks.items() if applies]
 

@@ -10,7 +10,7 @@ from meleye.core.measurements import Ellipse
 from meleye.geometry.ellipses import Ring
 
 STRIP_SIZE = (512, 64)  # width and height
-_LID_STEP, _LID_DOUBT = 0.04, 0.3  # in iris radii: how finely and how far a lid is sought beyond its landmarks
+_LID_STEP, _LID_REACH = 0.04, 0.3  # in iris radii: how finely and how far a lid is sought beyond its landmarks
 _OUTLIER = 4  # deviations from the iris's shade at which a pixel is a glint or a lash
 
 
@@ -66,7 +66,7 @@ def _bare_iris(strip: np.ndarray, depth: np.ndarray) -> np.ndarray:
 def _lid_depth(depth: np.ndarray, departure: np.ndarray) -> float:
     """Where the iris's shade ends. The landmarks often close in too far, which would waste good iris."""
     reach = 0.0
-    while reach < _LID_DOUBT:
+    while reach < _LID_REACH:
         band = (depth >= reach) & (depth < reach + _LID_STEP)
         if band.any() and np.percentile(departure[band], 70) > 2:
             break

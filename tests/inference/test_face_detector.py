@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import meleye
 from meleye import FaceDetector, Faces, InputError, samples, weights
 from meleye.core.boxes import iou
-from meleye.inference.face_detector import vote
+from meleye.inference.face_detector import FaceSettings, vote
 from meleye.io.images import read_image
 
 PHOTO = Path(samples.__file__).with_name("astronaut.jpg")
@@ -106,7 +107,7 @@ def test_wrong_arguments(options, message):
 
 def test_neighbours_vote_on_the_box_but_not_on_the_score():
     found = np.array([[100.0, 0, 120, 20], [0, 0, 20, 20], [2, 0, 22, 20], [50, 0, 70, 20]])
-    voted, scores = vote(found, np.array([0.6, 0.8, 0.4, 0.4]), threshold=0.5)
+    voted, scores = vote(found, np.array([0.6, 0.8, 0.4, 0.4]), 0.5, FaceSettings())
     np.testing.assert_allclose(voted, [[0.4, 0, 20.4, 20], [100, 0, 120, 20]])
     assert scores.tolist() == [0.8, 0.6]
 
@@ -118,3 +119,12 @@ def test_results_slice_like_arrays():
     for part in (faces[1:], faces[faces.scores < 0.7], faces[[1]]):
         assert part.to_dict() == {"width": 8, "height": 6, "faces": [{"box": [2, 2, 4, 4], "score": 0.6}]}
     assert not faces[[]]
+
+
+def test_settings_steer_the_detector():
+    (usual,) = meleye.FaceDetector()(samples.PHOTOGRAPH)
+    unsuppressed = meleye.FaceDetector(settings=FaceSettings(nms_iou=0.99))(samples.PHOTOGRAPH)
+    assert len(unsuppressed) > 1
+    assert unsuppressed.scores[0] == usual.score
+    with pytest.raises(meleye.InputError, match="pyramid_step"):
+        FaceSettings(pyramid_step=1)

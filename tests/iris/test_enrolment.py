@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
+import meleye
 from meleye import EyeDetector, InputError, IrisEnroller
 from meleye.core import landmarks
 from meleye.datasets import EyeScene, render_eye
@@ -156,3 +157,12 @@ def test_the_whole_way_from_a_picture_in_either_channel_order():
     assert rgb.quality.dilation == pytest.approx(0.4, rel=0.05)
     assert (rgb.unwrapped == bgr.unwrapped).all()
     assert ENROLLER(np.zeros((50, 50), np.uint8)) == []
+
+
+def test_settings_move_the_limits():
+    def reasons(**limits):
+        (sample,) = meleye.IrisEnroller(min_diameter=0, settings=meleye.IrisSettings(**limits))(meleye.samples.CLOSE_UP)
+        return sample.reasons
+
+    assert "dim the room, to widen the pupil" in reasons(min_dilation=0.9)
+    assert "dim the room, to widen the pupil" not in reasons()
