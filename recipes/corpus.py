@@ -23,7 +23,6 @@ EYE_SETS = (
 )
 _SYNTHETIC_COUNT, _SYNTHETIC_SEED = 1200, 90210  # a seed that no test or benchmark draws
 _GLASSES_ODDS = 2.0  # an eighth of the portraits have glasses
-_UPPER_FACE = 0.62
 _EYE_SHARE = 0.23  # of a face's width that an eye's box spans
 _SMALLEST_FACE, _SMALLEST_READABLE_FACE, _SMALLEST_READABLE_PROFILE = 14, 32, 42  # pixels across
 # The distance between the eyes over the face's width: below the first the far eye is behind the nose.
@@ -72,12 +71,7 @@ def _count_known(image: LabelledImage) -> int:
 
 
 def _hide_eyes(scene: LabelledImage) -> LabelledImage:
-    return LabelledImage(scene.path, ignore=np.vstack([scene.ignore, _upper(scene.faces)]), pixels=scene.pixels)
-
-
-def _upper(faces: np.ndarray) -> np.ndarray:
-    """Only this part of a face is ignored. Its mouth and chin are just what passes for an eye."""
-    return np.column_stack([faces[:, :3], faces[:, 1] + _UPPER_FACE * (faces[:, 3] - faces[:, 1])])
+    return LabelledImage(scene.path, ignore=np.vstack([scene.ignore, scene.faces]), pixels=scene.pixels)
 
 
 def _with_eyes(scene: LabelledImage, rows: np.ndarray) -> LabelledImage:
@@ -89,7 +83,7 @@ def _with_eyes(scene: LabelledImage, rows: np.ndarray) -> LabelledImage:
             eyes += _eyes_of(scene.pixels, face, rows[overlap.argmax(), 4:].reshape(2, 2), person)
         else:
             unlabelled.append(face)
-    ignore = np.vstack([scene.ignore, _upper(np.reshape(unlabelled, (-1, 4)))])
+    ignore = np.vstack([scene.ignore, *unlabelled])
     return LabelledImage(scene.path, eyes, ignore=ignore, framing="scene", pixels=scene.pixels, model_labelled=True)
 
 

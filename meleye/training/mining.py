@@ -17,6 +17,7 @@ from meleye.pipelines.sampler import HardNegative
 from meleye.pipelines.tile import box_width
 
 _SIDE, _BATCH = 256, 100
+_MISLABELLED = 0.005  # the surest false alarms are mostly eyes that nobody labelled
 _EAGER = DetectorSettings(proposal_threshold=0.15)
 
 
@@ -40,7 +41,7 @@ def mine_hard_negatives(
                     box = boxes.around(np.array([centre.real, centre.imag]), width * np.array([1, 0.5]))
                     alarms.append((window.score, image, np.append(box, roll)))
     alarms.sort(key=lambda alarm: -alarm[0])
-    return [(image, box) for _, image, box in alarms[:most]]
+    return [(image, box) for _, image, box in alarms[int(_MISLABELLED * len(alarms)) :][:most]]
 
 
 def _view(image: LabelledImage, rng: np.random.Generator) -> View:
