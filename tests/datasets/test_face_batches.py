@@ -6,8 +6,9 @@ import pytest
 from meleye.core.anchors import Target
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
-from meleye.datasets import face_mosaic, face_pipeline
+from meleye.datasets import face_pipeline
 from meleye.io.images import write_image
+from meleye.pipelines import face_mosaic
 
 
 def bright_disc():
