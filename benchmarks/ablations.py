@@ -1,10 +1,10 @@
 """Both papers' ablations at equal steps and data: `python benchmarks/ablations.py CORPUS`. Run it again to resume."""
 
 import argparse
-import itertools
 import json
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,27 +13,32 @@ import doc_tables
 import keras
 import tensorflow as tf
 from ablation_rows import ROWS, Row, runs, table
-from meleye.inference.passes import scan
-from meleye.training.corpus import load_eyes, weighted
 
 from meleye import Eyes, FaceDetector, datasets, models
 from meleye.callbacks import LiveNetwork
-from meleye.core.view import letterbox
 from meleye.datasets.formats import fddb
 from meleye.evaluation import evaluate_eyes, evaluate_fddb
+from meleye.geometry.measure import measure
 from meleye.inference.detection import describe
+from meleye.inference.refine import single_pass
 from meleye.io.files import writing
 from meleye.io.images import read_image
-from meleye.layers import freeze_normalisation
 from meleye.losses import MelYoloLoss
-from meleye.training import cosine_adam
-from meleye.training.face_recipe import load_faces
+from meleye.training.plan import to_grey
+from meleye.training.settings import Stage
+from meleye.training.stages import fit_remaining, train_stage
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "recipes"))  # ahead of this folder's own eyes.py and faces.py
+import corpus as eye_corpus
+import eyes as eye_recipe
+import faces as face_recipe
 
 RESULTS = Path(__file__).with_name("results")
-BATCH_SIZES = {"eyes": 16, "faces": 3}
-STEPS = {"eyes": 2000, "faces": 1200}
-_LEARNING_RATES = {"eyes": 6e-3, "faces": 3e-3}
-_SETTLING = {"eyes": 0.3, "faces": 0}  # the share of the steps, at the end, that have frozen statistics
+ShortStage = partial(Stage, weight_decay=0.02, longest_epoch=100)
+STAGES = {
+    "eyes": ShortStage("eyes", 2000, (6e-3, 1e-6), eye_recipe.SHARES, frozen_statistics=0.3, batch_size=16),
+    "faces": ShortStage("faces", 1200, (3e-3, 1e-6), face_recipe.SHARES, batch_size=3),
+}
 _LOWEST_SCORE = 0.05  # a short run is unsure of everything, so nothing here depends on the usual threshold
 _EYE_SETS, _PICTURES_A_SET, _MOST_EYES = ("london", "helen", "strips", "lone_eyes"), 50, 6
 
@@ -42,23 +47,30 @@ class EyeTask:
     """Trains on the shipped weights' pictures, and scores the paper's single pass."""
 
     def __init__(self, corpus: Path) -> None:
-        self.images, self.weights = weighted(load_eyes(corpus))
+        self.images, self.weights = eye_corpus.weighted(eye_corpus.load_eyes(corpus), STAGES["eyes"].shares)
         sets = [datasets.load(corpus / "eyes" / "val" / name) for name in _EYE_SETS]
         self.held_out = [one for images in sets for one in images[:: len(images) // _PICTURES_A_SET][:_PICTURES_A_SET]]
         self.pictures = [read_image(image.path) for image in self.held_out]
 
-    def batches(self, model: keras.Model, steps: int, seed: int) -> tf.data.Dataset:
+    def batches(self, model: keras.Model, stage: Stage, seed: int, first_step: int) -> tf.data.Dataset:
         _, height, width, channels = model.input_shape
         colour = datasets.eye_pipeline(
-            self.images, BATCH_SIZES["eyes"], steps, seed, weights=self.weights, frame_size=(width, height)
+            self.images,
+            stage.batch_size,
+            stage.steps_per_epoch,
+            seed,
+            first_step,
+            weights=self.weights,
+            frame_size=(width, height),
         )
-        return colour if channels == 3 else colour.map(lambda x, y: (tf.reduce_mean(x, -1, keepdims=True), y))
+        return colour if channels == 3 else to_grey(colour)
 
     def score(self, model: keras.Model) -> dict[str, float]:
         network, found = LiveNetwork(model), []
         for picture in self.pictures:
-            best = scan(network, *letterbox(picture, model.input_shape[2:0:-1]), _LOWEST_SCORE)[:_MOST_EYES]
-            found.append(Eyes(map(partial(describe, picture), best), picture.shape[1::-1]))
+            best = single_pass(network, picture, _LOWEST_SCORE, model.input_shape[2:0:-1])[:_MOST_EYES]
+            eyes = [describe(picture, eye, None, partial(measure, refine=False)) for eye in best]
+            found.append(Eyes(eyes, picture.shape[1::-1]))
         evaluation = evaluate_eyes(self.held_out, found)
         wanted = ("side",) if model.name == "el_yolo" else ("side", "error", "success")
         scores = {name: figure for name, figure in evaluation.scores().items() if name in wanted}
@@ -69,12 +81,14 @@ class FaceTask:
     """Trains on the shipped weights' pictures, and scores every second picture of FDDB."""
 
     def __init__(self, corpus: Path) -> None:
-        self.images, self.weights = load_faces(corpus)
+        self.images, self.weights = face_recipe.weighted(face_recipe.load_faces(corpus), STAGES["faces"].shares)
         paths, self.ellipses = zip(*fddb.read_ellipses(corpus / "faces" / "fddb")[::2], strict=True)
         self.pictures = [read_image(path) for path in paths]
 
-    def batches(self, model: keras.Model, steps: int, seed: int) -> tf.data.Dataset:
-        return datasets.face_pipeline(self.images, BATCH_SIZES["faces"], steps, seed, weights=self.weights)
+    def batches(self, model: keras.Model, stage: Stage, seed: int, first_step: int) -> tf.data.Dataset:
+        return datasets.face_pipeline(
+            self.images, stage.batch_size, stage.steps_per_epoch, seed, first_step, weights=self.weights
+        )
 
     def score(self, model: keras.Model) -> dict[str, float]:
         roc = evaluate_fddb(self.ellipses, map(FaceDetector(model, _LOWEST_SCORE), self.pictures))
@@ -86,17 +100,9 @@ def train(name: str, task: EyeTask | FaceTask, row: Row, steps: int, seed: int) 
     keras.utils.set_random_seed(seed)
     model = models.build(row.model, **row.options)
     make_loss: Callable = partial(MelYoloLoss.paper, row.paper_loss) if row.paper_loss else models.entry(row.model).loss
-    optimizer = cosine_adam(steps, _LEARNING_RATES[name])
-    optimizer.build(model.trainable_variables)
-    model.compile(optimizer, make_loss(**(row.loss or {})), jit_compile=False)
-    batches = task.batches(model, steps, seed)
-    stream, settling = iter(batches), round(steps * _SETTLING[name])
-    for count in filter(None, (steps - settling, settling)):
-        # `fit` traces the model anew for each shape of batch, which in a run this short takes as long as the training.
-        step = tf.function(model.train_step, input_signature=[batches.element_spec], autograph=False)
-        for batch in itertools.islice(stream, count):
-            step(batch)
-        freeze_normalisation(model)
+    stage = replace(STAGES[name], steps=steps)
+    batches = partial(task.batches, model, stage, seed)
+    train_stage(model, stage, make_loss(**(row.loss or {})), batches, fit=partial(fit_remaining, verbose=0))
     return model
 
 
@@ -112,7 +118,7 @@ def run(name: str, corpus: Path, steps: int, folder: Path, count: int | None) ->
         task = EyeTask(corpus) if name == "eyes" else FaceTask(corpus)
     for row, seed in waiting:
         scores = task.score(train(name, task, row, steps, seed))
-        result = {"row": row.name, "seed": seed, "steps": steps, "batch_size": BATCH_SIZES[name]}
+        result = {"row": row.name, "seed": seed, "steps": steps, "batch_size": STAGES[name].batch_size}
         results.append(result | {column: round(figure, 3) for column, figure in scores.items()})
         with writing(path) as partial_path:
             partial_path.write_text("".join(json.dumps(one, ensure_ascii=False) + "\n" for one in results), "utf-8")
@@ -139,7 +145,7 @@ def main() -> None:
     tf.config.threading.set_intra_op_parallelism_threads(1)  # on networks this small, more threads gain little
     tf.config.threading.set_inter_op_parallelism_threads(1)
     for name in [args.task] if args.task else ROWS:
-        run(name, args.corpus, args.steps or STEPS[name], args.results, args.runs)
+        run(name, args.corpus, args.steps or STAGES[name].steps, args.results, args.runs)
 
 
 if __name__ == "__main__":

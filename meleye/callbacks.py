@@ -12,31 +12,23 @@ import tensorflow as tf
 
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
-from meleye.evaluation import evaluate_faces
-from meleye.evaluation.eye_matching import ATTRIBUTES
-from meleye.evaluation.eye_scores import EyeEvaluation, evaluate_eyes
-from meleye.evaluation.plots import panel_of
-from meleye.evaluation.sheet import Marks, Panel, plot_sheet
-from meleye.inference.eye_detector import EyeDetector
-from meleye.inference.face_detector import FaceDetector
+from meleye.evaluation.sheet import plot_sheet
 from meleye.io.figures import save_figure
 from meleye.io.labelled import pixels_of
-from meleye.layers import freeze_normalisation
-from meleye.models import task_of
+from meleye.layers.conv import FreezeStatistics
 from meleye.runtime.conversion import cut_at_grid, describe
 from meleye.runtime.engines import as_batch
+from meleye.tasks import task_for
 
 __all__ = ["DetectionMetrics", "FreezeStatistics", "Previews"]
-
-_FACE_CURVE_THRESHOLD = 0.05  # average precision needs the doubtful faces too
-_GROUP_OF_ERROR = {"error": "all", "centre": "pupil centre", "pupil_size": "pupil edge", "iris_size": "iris edge"}
 
 
 class DetectionMetrics(keras.callbacks.Callback):
     """After each epoch, adds the scores of `meleye evaluate` to the logs: `val_quality`, `val_found`, `val_error` …
 
     Put it before the callbacks that read them, and give those `mode="max"` or `"min"`. For eyes and for faces,
-    `val_quality` is the one figure to choose a model by; higher is better.
+    `val_quality` is the one figure to choose a model by; higher is better. A finder is scored together with the
+    shipped MEL-YOLO.
 
     Args:
         validation: labelled pictures that the model does not train on.
@@ -49,23 +41,16 @@ class DetectionMetrics(keras.callbacks.Callback):
         self.refine = refine
 
     def on_train_begin(self, logs: Any = None) -> None:
-        task = task_of(self.model)
-        if not any(len(getattr(image, task)) for image in self.validation):
-            raise InputError(f"The model finds {task}, and DetectionMetrics has none labelled. Give it some.")
+        task = task_for(self.model)
+        if not task.is_labelled_in(self.validation):
+            raise InputError(f"The model finds {task.finds}, and DetectionMetrics has none labelled. Give it some.")
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         logs.update(self.measure(self.model))
 
     def measure(self, model: keras.Model) -> dict[str, float]:
         """The entries that an epoch adds to the logs, for `model` as it is now."""
-        if task_of(model) == "eyes":
-            evaluation = _evaluate_eyes(model, self.validation, self.refine)
-            scores = evaluation.scores()
-            scores |= {name: worst for name, worst in _if_nothing_is_found(evaluation).items() if name not in scores}
-        else:
-            detector = FaceDetector(_live(model), threshold=_FACE_CURVE_THRESHOLD)
-            scores = evaluate_faces(self.validation, [detector(pixels_of(image)) for image in self.validation]).scores()
-            scores["quality"] = scores["ap"]
+        scores = task_for(model).scores(self.validation, _detect(model, self.validation, self.refine))
         return {f"val_{name}": score for name, score in scores.items()}
 
 
@@ -87,35 +72,8 @@ class Previews(keras.callbacks.Callback):
         self.refine = refine
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        if task_of(self.model) == "eyes":
-            panels = list(map(panel_of, _evaluate_eyes(self.model, self.images, self.refine).comparisons))
-        else:
-            detector = FaceDetector(_live(self.model))
-            panels = [
-                Panel(image, Marks(image.faces), Marks(detector(pixels_of(image)).boxes), "") for image in self.images
-            ]
+        panels = list(map(task_for(self.model).panel, self.images, _detect(self.model, self.images, self.refine)))
         save_figure(plot_sheet(panels), self.folder / f"epoch_{epoch + 1:03}.png")
-
-
-class FreezeStatistics(keras.callbacks.Callback):
-    """After `epochs`, trains with the stored normalisation statistics. For an eye model's last epochs from scratch.
-
-    Crops and frames have different statistics, and a detector uses one set for both. This fits the weights to it.
-    """
-
-    def __init__(self, epochs: int) -> None:
-        super().__init__()
-        self.epochs = epochs
-        self._frozen = False
-
-    def on_train_begin(self, logs: Any = None) -> None:
-        self._frozen = False
-
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        if epoch >= self.epochs and not self._frozen:
-            freeze_normalisation(self.model)
-            self.model.make_train_function(force=True)
-            self._frozen = True
 
 
 class LiveNetwork:
@@ -143,13 +101,6 @@ def _checked(images: Sequence[LabelledImage], callback: str) -> Sequence[Labelle
     return images
 
 
-def _evaluate_eyes(model: keras.Model, images: Sequence[LabelledImage], refine: bool) -> EyeEvaluation:
-    detector = EyeDetector(_live(model), refine=refine)
-    return evaluate_eyes(images, (detector(pixels_of(image)) for image in images))
-
-
-def _if_nothing_is_found(evaluation: EyeEvaluation) -> dict[str, float]:
-    """Every epoch must log the same names, and a NaN would stay `ModelCheckpoint`'s best for ever."""
-    errors = evaluation.errors()
-    answers = {name: 0.0 for name in ATTRIBUTES if evaluation.confusion(name).any()}
-    return answers | {name: 100.0 for name, group in _GROUP_OF_ERROR.items() if len(errors[group])}
+def _detect(model: keras.Model, images: Sequence[LabelledImage], refine: bool) -> list:
+    detector = task_for(model).detector(_live(model), refine)
+    return [detector(pixels_of(image)) for image in images]

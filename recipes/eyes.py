@@ -5,6 +5,7 @@ It is seeded, and goes on where it stopped when it is run again. The files to sh
 
 import argparse
 import os
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -17,8 +18,10 @@ from meleye.core.labels import LabelledImage
 from meleye.pipelines.augment import Augmentation
 from meleye.pipelines.eyes import Batch, finder_batch, mel_yolo_batch
 from meleye.pipelines.sampler import EyeSampler
+from meleye.pipelines.workers import repeated_batches
 from meleye.training.mining import mine_hard_negatives
-from meleye.training.stages import Stage, train_stage
+from meleye.training.settings import Stage
+from meleye.training.stages import RESULT, BatchSource, train_stages
 
 # How many of the draws each set gets, in about percent.
 SHARES = {
@@ -60,16 +63,14 @@ STAGES = {
 }
 
 
-def train(name: str, seed: int, sets: dict[str, list[LabelledImage]], out: Path, workers: int) -> None:
-    """Run stage number `seed` of the model `name`, unless `out` holds its result."""
-    stage = STAGES[name][seed]
-    if result(name, seed, out).exists():
-        return
-    keras.utils.set_random_seed(seed)
-    model = models.build(name, weights=result(name, seed - 1, out) if seed else None)
+def batches(
+    name: str, sets: dict[str, list[LabelledImage]], out: Path, workers: int, stage: Stage, seed: int
+) -> BatchSource:
+    """For `stage` of the model `name`. The seed is the stage's number."""
     negatives = []
     if stage.hard_negatives:
-        finder = models.build(FINDER, weights=result(FINDER, min(seed, len(STAGES[FINDER])) - 1, out))
+        earlier = STAGES[FINDER][min(seed, len(STAGES[FINDER])) - 1]
+        finder = models.build(FINDER, weights=out / FINDER / earlier.name / RESULT)
         negatives = mine_hard_negatives(finder, *weighted(sets, MINING_SHARES))
     print(f"{name}, {stage.name}: {len(negatives)} hard negatives", flush=True)
     sampler = EyeSampler(*weighted(sets, stage.shares), negatives, stage.augmentation)
@@ -78,11 +79,9 @@ def train(name: str, seed: int, sets: dict[str, list[LabelledImage]], out: Path,
     def make(number: int) -> Batch:
         return batch(sampler, stage.batch_size, number, np.random.default_rng([seed, number]))
 
-    train_stage(model, stage, make, out / name / stage.name, workers)
-
-
-def result(name: str, number: int, out: Path) -> Path:
-    return out / name / STAGES[name][number].name / "result.weights.h5"
+    # JAX keeps a block on the device. TensorFlow reads a generator through NumPy in any case.
+    place = keras.ops.convert_to_tensor if keras.backend.backend() == "jax" else np.asarray
+    return partial(repeated_batches, make, stage.repeats, workers, place)
 
 
 if __name__ == "__main__":
@@ -95,5 +94,5 @@ if __name__ == "__main__":
     cv2.setNumThreads(1)
     pictures = load_eyes(arguments.corpus)
     for model in [arguments.model] if arguments.model else STAGES:
-        for number in range(len(STAGES[model])):
-            train(model, number, pictures, arguments.out, arguments.workers)
+        source = partial(batches, model, pictures, arguments.out, arguments.workers)
+        print(train_stages(model, STAGES[model], source, arguments.out / model))

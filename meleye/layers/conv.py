@@ -121,3 +121,24 @@ def freeze_normalisation(model: keras.Model) -> None:
     for layer in model._flatten_layers():
         if isinstance(layer, ConvNorm):
             layer.frozen_statistics = True
+
+
+class FreezeStatistics(keras.callbacks.Callback):
+    """After `epochs`, trains with the stored normalisation statistics. For an eye model's last epochs from scratch.
+
+    Crops and frames have different statistics, and a detector uses one set for both. This fits the weights to it.
+    """
+
+    def __init__(self, epochs: int) -> None:
+        super().__init__()
+        self.epochs = epochs
+        self._frozen = False
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self._frozen = False
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        if epoch >= self.epochs and not self._frozen:
+            freeze_normalisation(self.model)
+            self.model.make_train_function(force=True)
+            self._frozen = True

@@ -8,6 +8,8 @@ import keras
 import tensorflow as tf
 
 from meleye.core.errors import InputError
+from meleye.training.settings import Stage
+from meleye.training.stages import BatchSource, fit_remaining
 
 
 def choose_strategy() -> tf.distribute.Strategy:
@@ -51,8 +53,8 @@ def own_share(strategy: tf.distribute.Strategy) -> tuple[int, int]:
     return int(strategy.experimental_local_results(replicas)[0]) // devices, strategy.num_replicas_in_sync // devices
 
 
-def follow_chief(strategy: tf.distribute.Strategy, variables: Sequence[keras.Variable]) -> None:
-    """Give every worker the chief's values, since only the chief has the checkpoint. All workers must call this."""
+def _follow_chief(strategy: tf.distribute.Strategy, variables: Sequence[keras.Variable]) -> None:
+    """Give every worker the chief's values, since only the chief has the checkpoint."""
     own = tf.concat([tf.reshape(tf.cast(variable.numpy(), tf.float64), [-1]) for variable in variables], 0)
     shares = strategy.experimental_distribute_values_from_function(
         lambda replica: own if replica.replica_id_in_sync_group == 0 else tf.zeros_like(own)
@@ -60,6 +62,18 @@ def follow_chief(strategy: tf.distribute.Strategy, variables: Sequence[keras.Var
     chiefs = tf.split(strategy.reduce("SUM", shares, axis=None), [variable.numpy().size for variable in variables])
     for variable, values in zip(variables, chiefs, strict=True):
         variable.assign(tf.reshape(tf.cast(values, variable.dtype), variable.shape))
+
+
+def fit(model: keras.Model, stage: Stage, batches_from: BatchSource, callbacks: list[keras.callbacks.Callback]) -> None:
+    """For `train_stage`: `fit_remaining` under the model's strategy. All workers must call this."""
+    strategy = model.distribute_strategy
+    if not spans_machines(strategy):
+        fit_remaining(model, stage, batches_from, callbacks, verbose=0)
+        return
+    _follow_chief(strategy, [*model.weights, *model.optimizer.variables])
+    done = int(model.optimizer.iterations)
+    if done < stage.steps:
+        fit_on_workers(model, batches_from(done), range(done // stage.steps_per_epoch, stage.epochs), callbacks)
 
 
 def fit_on_workers(

@@ -1,15 +1,19 @@
-"""What a run tells the person who waits for it, on standard error."""
+"""What a run shows the person who waits for it: lines on standard error, and curves."""
 
 import math
 import sys
 from typing import Any
 
 import keras
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from tqdm import tqdm
 
 from meleye.core.errors import InputError
+from meleye.training.stages import Row
 
 _SHOWN = ("loss", "val_quality", "val_found", "val_error", "val_centre", "val_pupil_size", "val_iris_size")
+_COLUMNS = 4
 
 
 def tell(message: str) -> None:
@@ -50,3 +54,20 @@ class StopIfDiverged(keras.callbacks.Callback):
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         if not math.isfinite(logs["loss"]):
             raise InputError(f"The loss became {logs['loss']} in epoch {epoch + 1}. Try a lower learning rate.")
+
+
+def plot_log(rows: list[Row]) -> Figure:
+    """A curve over the epochs for each column."""
+    names = list(dict.fromkeys(name for row in reversed(rows) for name in row if name != "epoch"))
+    height = math.ceil(len(names) / _COLUMNS)
+    figure = Figure((2.8 * _COLUMNS, 1.9 * height))
+    figure.subplots_adjust(0.05, 0.3 / height, 0.99, 1 - 0.2 / height, wspace=0.3, hspace=0.55)
+    figure.supxlabel("epoch", fontsize=9)
+    for place, name in enumerate(names, 1):
+        axes = figure.add_subplot(height, _COLUMNS, place)
+        epochs, values = zip(*((row["epoch"], row[name]) for row in rows if name in row), strict=True)
+        axes.plot(epochs, values, ".-", color="C1" if name.startswith("val_") else "C0")
+        axes.set_title(name, fontsize=10)
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        axes.tick_params(labelsize=8)
+    return figure

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import keras
@@ -16,11 +16,11 @@ from meleye.evaluation.eye_scores import format_table
 from meleye.export import to_litert
 from meleye.io.figures import save_figure
 from meleye.io.files import writing
-from meleye.training import distribution, recipes, run_folder, split, survey
-from meleye.training.log import EpochLog, Row, plot_log, read_log
-from meleye.training.progress import Progress, StopIfDiverged, tell
-from meleye.training.resume import LOG, fit_resumably
-from meleye.training.settings import Plan, Settings
+from meleye.training import distribution, run_folder, split, survey
+from meleye.training.plan import Plan, plan_run
+from meleye.training.progress import Progress, StopIfDiverged, plot_log, tell
+from meleye.training.settings import Settings
+from meleye.training.stages import LOG, EpochLog, Row, read_log, train_stage
 
 
 @dataclass(frozen=True)
@@ -64,9 +64,11 @@ def train(
     keeps_parts = run_folder.keeps_parts(folder)
     given = _divide(images, validation, settings.seed, keeps_parts)
     images, validation = _check(*given)
-    plan = recipes.plan_run(settings, images, strategy.num_replicas_in_sync)
-    if not any(len(getattr(image, plan.task)) for image in validation):
-        raise InputError(f"The validation labels have no {plan.task}. Give some that do, or none to split the rest.")
+    plan = plan_run(settings, images, strategy.num_replicas_in_sync)
+    if not plan.task.is_labelled_in(validation):
+        raise InputError(
+            f"The validation labels have no {plan.task.finds}. Give some that do, or none to split the rest."
+        )
     if not distribution.is_chief(strategy):
         _fit(plan, images, validation, folder, strategy)
         return None
@@ -77,8 +79,10 @@ def train(
         "model_file": survey.file_fingerprint(Path(plan.model)) if os.path.isfile(plan.model) else None,
         "keeps_parts": keeps_parts,
     }
-    with run_folder.claim(folder, asdict(plan) | labels | contents):
-        tell(f"model: {plan.model}, recipe: {plan.recipe}, epochs: {plan.epochs}, steps each: {plan.steps_per_epoch}")
+    with run_folder.claim(folder, plan.to_dict() | labels | contents):
+        tell(
+            "model: {model}, recipe: {recipe}, epochs: {epochs}, steps each: {steps_per_epoch}".format(**plan.to_dict())
+        )
         _fit(plan, images, validation, folder, strategy)
         best, litert = folder / run_folder.MODEL, folder / run_folder.LITERT
         if not litert.exists():
@@ -127,22 +131,28 @@ def _fit(
     strategy: tf.distribute.Strategy,
 ) -> None:
     with strategy.scope():
-        model = recipes.compiled_model(plan, images)
-        model.optimizer.build(model.trainable_variables)
-    refine = plan.recipe != "paper"  # the paper's batches teach no zoomed pass
+        model = plan.starting_model(images)
+    stage, loss, batches = plan.stage, plan.loss(model), plan.batches(images, model)
+    if not distribution.is_chief(strategy):
+        train_stage(model, stage, loss, batches, fit=distribution.fit)
+        return
+
+    refine = stage.name != "paper"  # the paper's batches teach no pass over a crop
     judges = [
         DetectionMetrics(validation, refine),
         run_folder.KeepBest(folder / run_folder.MODEL),
         Previews(validation, folder / run_folder.PREVIEWS, refine=refine),
-        Progress(plan.epochs, plan.steps_per_epoch),
+        Progress(stage.epochs, stage.steps_per_epoch),
     ]
-    if distribution.is_chief(strategy) and not (folder / LOG).exists():
-        # The starting weights count as epoch 0, so a run cannot end worse than it began.
-        keras.callbacks.CallbackList([*judges, EpochLog(folder / LOG)], model=model).on_epoch_end(-1, {})
-    steps, batches = plan.epochs * plan.steps_per_epoch, recipes.batch_source(plan, images, model)
-    callbacks, live_epochs = [StopIfDiverged(), *judges], recipes.live_epochs(plan)
+
+    def judge_start(logs: dict) -> None:
+        """The starting weights count as epoch 0, so a run cannot end worse than it began."""
+        if not (folder / LOG).exists():
+            keras.callbacks.CallbackList([*judges, EpochLog(folder / LOG)], model=model).on_epoch_end(-1, {})
+
+    callbacks = [keras.callbacks.LambdaCallback(on_train_begin=judge_start), StopIfDiverged(), *judges]
     try:
-        fit_resumably(model, batches, steps, plan.steps_per_epoch, folder, callbacks, 0, live_epochs)
+        train_stage(model, stage, loss, batches, folder, callbacks, distribution.fit)
     finally:
-        if distribution.is_chief(strategy):
-            save_figure(plot_log(read_log(folder / LOG)), folder / run_folder.CURVES)
+        if rows := read_log(folder / LOG):
+            save_figure(plot_log(rows), folder / run_folder.CURVES)

@@ -1,29 +1,53 @@
-"""What a user's run does: the recipes, and how options and labels settle everything else."""
+"""What a training does: its stages, the recipes of `meleye train`, and the options that change them."""
 
 import math
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from meleye.core.errors import InputError
-from meleye.core.labels import LabelledImage
+from meleye.pipelines.augment import Augmentation
 
 
-class Recipe(NamedTuple):
-    epochs: int
-    fewest_steps: int  # in an epoch, which otherwise shows each picture about once
-    learning_rate: float
-    eye_batch: int
+@dataclass(frozen=True)
+class Stage:
+    """One stretch of training, with a cosine of its own. A recipe is a table of these."""
+
+    name: str
+    steps: int
+    learning_rates: tuple[float, float]  # at the peak, and at the end
+    shares: Mapping[str, float] = field(default_factory=dict)  # how often each set of pictures is drawn
+    frozen_statistics: float = 0  # the share of the epochs, at the end, that keep the normalisation's statistics
+    hard_negatives: bool = False  # the false proposals of the finder as it stood before this stage
+    augmentation: Augmentation = field(default_factory=Augmentation)
+    batch_size: int = 128
+    repeats: int = 4  # how often `repeated_batches` shows each: on a GPU, making one takes far longer than a step
+    weight_decay: float = 0.04
+    warmup_steps: int | None = None  # by default as in `cosine_adam`
+    longest_epoch: int = 3000  # steps between checkpoints
+
+    @property
+    def steps_per_epoch(self) -> int:
+        """Shorter than `longest_epoch` where that does not divide the steps."""
+        return math.gcd(self.steps, self.longest_epoch)
+
+    @property
+    def epochs(self) -> int:
+        return self.steps // self.steps_per_epoch
 
 
+def _recipe(name: str, epochs: int, steps: int, learning_rate: float, **options: Any) -> Stage:
+    options = {"batch_size": 32, "weight_decay": 0.02} | options
+    return Stage(name, epochs * steps, (learning_rate, 1e-6), longest_epoch=steps, **options)
+
+
+# A run lengthens the epochs until each shows every picture about once.
 RECIPES = {
-    "fine-tune": Recipe(20, 100, 5e-4, 32),
-    "scratch": Recipe(50, 200, 5e-3, 32),
-    "paper": Recipe(50, 1, 1e-4, 8),
+    "fine-tune": _recipe("fine-tune", 20, 100, 5e-4, frozen_statistics=1),
+    "scratch": _recipe("scratch", 50, 200, 5e-3, frozen_statistics=0.3),
+    "paper": _recipe("paper", 50, 1, 1e-4, batch_size=8, weight_decay=0, warmup_steps=0),
 }
-_FACE_BATCH = 6
-_SMALLEST_EYE_BATCH = 8  # crops for each whole frame, of which every device needs one
 
 
 @dataclass(frozen=True)
@@ -48,56 +72,3 @@ class Settings:
                 raise InputError(f"{name} is {value}. Give a number above 0.")
         if not 0 <= self.seed < 2**32:
             raise InputError(f"seed is {self.seed}. Give a whole number from 0 to {2**32 - 1}.")
-
-
-@dataclass(frozen=True)
-class Plan:
-    """`Settings` with nothing left open."""
-
-    task: str  # "eyes" or "faces"
-    model: str
-    recipe: str
-    epochs: int
-    steps_per_epoch: int
-    batch_size: int
-    learning_rate: float
-    kmeans_anchors: bool
-    seed: int
-
-
-def labelled_task(images: Sequence[LabelledImage]) -> str:
-    """What the labels are for: "eyes" if any are labelled, else "faces"."""
-    if any(image.eyes for image in images):
-        return "eyes"
-    if any(len(image.faces) for image in images):
-        return "faces"
-    raise InputError(
-        f"None of the {len(images)} pictures has an eye or a face labelled. `meleye label` can pre-label them."
-    )
-
-
-def make_plan(settings: Settings, task: str, model: str, has_weights: bool, pictures_per_device: float) -> Plan:
-    """Fill what `settings` leave open, and refuse what does not go together."""
-    name = settings.recipe or ("fine-tune" if has_weights else "scratch")
-    if name == "fine-tune" and not has_weights:
-        raise InputError(f"{model} has no shipped weights to fine-tune. Leave the recipe out to train it from scratch.")
-    if settings.kmeans_anchors and (name == "fine-tune" or task != "eyes"):
-        raise InputError(
-            "K-means anchors are for an eye model with no weights yet. Give eye labels and recipe scratch."
-        )
-    recipe = RECIPES[name]
-    batch_size = settings.batch_size or (recipe.eye_batch if task == "eyes" else _FACE_BATCH)
-    if task == "eyes" and name != "paper" and batch_size < _SMALLEST_EYE_BATCH:
-        raise InputError(f"batch_size is {batch_size}. Give at least {_SMALLEST_EYE_BATCH}.")
-    steps = max(recipe.fewest_steps, math.ceil(pictures_per_device / batch_size))
-    return Plan(
-        task=task,
-        model=model,
-        recipe=name,
-        epochs=settings.epochs or recipe.epochs,
-        steps_per_epoch=settings.steps_per_epoch or steps,
-        batch_size=batch_size,
-        learning_rate=settings.learning_rate or recipe.learning_rate,
-        kmeans_anchors=settings.kmeans_anchors or (name == "paper" and task == "eyes"),
-        seed=settings.seed,
-    )

@@ -1,89 +1,136 @@
-"""Training a model through a table of stages, on any of Keras's backends."""
+"""The one trainer: it takes a model through stages, can be killed at any moment, and runs on any Keras backend."""
 
-import itertools
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+import csv
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import keras
-import numpy as np
 
 from meleye import models
 from meleye.io.files import writing
-from meleye.layers import freeze_normalisation
-from meleye.pipelines.augment import Augmentation
-from meleye.pipelines.eyes import Batch
-from meleye.pipelines.workers import in_workers
+from meleye.layers.conv import FreezeStatistics, freeze_normalisation
+from meleye.losses.terms import SumOfTerms
 from meleye.training.schedule import cosine_adam
+from meleye.training.settings import Stage
 
-_BLOCK = 60  # batches that are gone through before they are shown again
-_STEPS_PER_EPOCH = 3000
+LOG = "log.csv"
+CHECKPOINT = "checkpoint.weights.h5"
+RESULT = "result.weights.h5"
 
-
-@dataclass(frozen=True)
-class Stage:
-    """One stretch of training, with a cosine of its own."""
-
-    name: str
-    steps: int
-    learning_rates: tuple[float, float]  # at the peak, and at the end
-    shares: Mapping[str, float]  # how often each set of pictures is drawn
-    frozen_statistics: bool = False
-    hard_negatives: bool = False  # the false proposals of the finder as it stood before this stage
-    augmentation: Augmentation = field(default_factory=Augmentation)
-    batch_size: int = 128
-    repeats: int = 4  # how often each batch is shown: on a GPU, making one takes far longer than a step
-    weight_decay: float = 0.04
+Row = dict[str, float]
+# From a step's number to the batches from there on: an endless iterator, or a dataset that is an epoch long.
+BatchSource = Callable[[int], Any]
 
 
-def train_stage(model: keras.Model, stage: Stage, make: Callable[[int], Batch], folder: Path, workers: int = 1) -> Path:
-    """Train a zoo `model` on the batches `make(0)`, `make(1)` and so on, and give the path of the finished weights.
+def train_stages(
+    name: str, stages: Sequence[Stage], batches: Callable[[Stage, int], BatchSource], out: Path, seed: int = 0
+) -> Path:
+    """Train the zoo's model `name` from random weights, and give the path of the finished ones.
 
-    `folder` gets those and `log.csv`. A stage that was stopped goes on from its last epoch.
+    Each stage has a folder in `out` and the next seed, and learns from `batches(stage, seed)`. One whose result is
+    there already is passed over.
     """
-    result, checkpoint = folder / "result.weights.h5", folder / "checkpoint.weights.h5"
-    if stage.frozen_statistics:
+    weights = None
+    for stage_seed, stage in enumerate(stages, seed):
+        folder = out / stage.name
+        if not (folder / RESULT).exists():
+            keras.utils.set_random_seed(stage_seed)
+            model = models.build(name, weights=weights)
+            train_stage(model, stage, models.entry(name).loss(), batches(stage, stage_seed), folder)
+            save_without_optimiser(model, folder / RESULT)
+            (folder / CHECKPOINT).unlink()
+        weights = folder / RESULT
+    return out / stages[-1].name / RESULT
+
+
+def fit_remaining(
+    model: keras.Model,
+    stage: Stage,
+    batches_from: BatchSource,
+    callbacks: list[keras.callbacks.Callback],
+    verbose: int = 2,
+) -> None:
+    """The epochs of `stage` that the model's optimiser has not yet taken."""
+    done = int(model.optimizer.iterations)
+    if done < stage.steps:
+        batches = batches_from(done)
+        model.fit(
+            batches,
+            initial_epoch=done // stage.steps_per_epoch,
+            epochs=stage.epochs,
+            steps_per_epoch=stage.steps_per_epoch if isinstance(batches, Iterator) else None,
+            callbacks=callbacks,
+            shuffle=False,
+            verbose=verbose,
+        )
+
+
+def train_stage(
+    model: keras.Model,
+    stage: Stage,
+    loss: SumOfTerms,
+    batches_from: BatchSource,
+    folder: Path | None = None,
+    callbacks: Sequence[keras.callbacks.Callback] = (),
+    fit: Callable[..., None] = fit_remaining,
+) -> None:
+    """Compile `model` and train it through `stage`.
+
+    Args:
+        folder: gets a checkpoint and a row of `log.csv` after each epoch. A stopped stage goes on from there.
+        fit: in place of `fit_remaining`, such as for several machines.
+    """
+    callbacks = list(callbacks)
+    if stage.frozen_statistics == 1:
         freeze_normalisation(model)
-    optimizer = cosine_adam(stage.steps, *stage.learning_rates, weight_decay=stage.weight_decay)
-    model.compile(optimizer, models.entry(model.name).loss(), jit_compile=keras.backend.backend() == "jax")
-    optimizer.build(model.trainable_variables)
-    if checkpoint.exists():
-        model.load_weights(checkpoint)
-    folder.mkdir(parents=True, exist_ok=True)
-    epoch, done = min(_STEPS_PER_EPOCH, stage.steps), int(optimizer.iterations)
-    save = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: save_weights(model, checkpoint))
-    model.fit(
-        _batches(make, done, stage, workers),
-        initial_epoch=done // epoch,
-        epochs=stage.steps // epoch,
-        steps_per_epoch=epoch,
-        callbacks=[keras.callbacks.CSVLogger(folder / "log.csv", append=True), save],
-        shuffle=False,
-        verbose=2,
-    )
-    save_without_optimiser(model, result)
-    checkpoint.unlink()
-    return result
+    elif stage.frozen_statistics:
+        callbacks.insert(0, FreezeStatistics(math.ceil((1 - stage.frozen_statistics) * stage.epochs)))
+
+    backend = keras.backend.backend()
+    with model.distribute_strategy.scope() if backend == "tensorflow" else nullcontext():
+        optimizer = cosine_adam(stage.steps, *stage.learning_rates, stage.warmup_steps, stage.weight_decay)
+        model.compile(optimizer, loss, metrics=loss.metrics(), jit_compile=backend == "jax")
+        optimizer.build(model.trainable_variables)
+
+    if folder is not None:
+        checkpoint = folder / CHECKPOINT
+        if checkpoint.exists():
+            model.load_weights(checkpoint)
+        # The checkpoint comes last: an epoch counts as done only once all that it writes is written.
+        save = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: _save_weights(model, checkpoint))
+        callbacks += [EpochLog(folder / LOG), save]
+    fit(model, stage, batches_from, callbacks)
 
 
-def save_weights(model: keras.Model, path: Path) -> None:
-    with writing(path) as partial:
-        model.save_weights(partial)
+class EpochLog(keras.callbacks.Callback):
+    """A CSV row for each epoch, counted from 1. An epoch that is run again after a kill replaces its row."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self.path = path
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        rows = [*(row for row in read_log(self.path) if row["epoch"] <= epoch), {"epoch": epoch + 1, **logs}]
+        with writing(self.path) as partial, partial.open("w", newline="") as file:
+            table = csv.DictWriter(file, list(dict.fromkeys(name for row in rows for name in row)))
+            table.writeheader()
+            table.writerows({name: f"{value:.6g}" for name, value in row.items()} for row in rows)
+
+
+def read_log(path: Path) -> list[Row]:
+    """The rows so far, without their empty cells."""
+    lines = path.read_text().splitlines() if path.exists() else []
+    return [{name: float(cell) for name, cell in row.items() if cell} for row in csv.DictReader(lines)]
 
 
 def save_without_optimiser(model: keras.Model, path: Path) -> None:
     """A weights file to ship. The optimiser's state would triple its size."""
-    save_weights(keras.Model(model.input, model.output), path)  # `clone_model` would compile its copy too
+    _save_weights(keras.Model(model.input, model.output), path)  # `clone_model` would compile its copy too
 
 
-def _batches(make: Callable[[int], Batch], first_step: int, stage: Stage, workers: int) -> Iterator[tuple[Any, ...]]:
-    """The batch of each step from `first_step` on."""
-    blocks_done, steps_done = divmod(first_step, _BLOCK * stage.repeats)
-    # JAX keeps a block on the device. TensorFlow reads a generator through NumPy in any case.
-    place = keras.ops.convert_to_tensor if keras.backend.backend() == "jax" else np.asarray
-    fresh = in_workers(make, itertools.count(blocks_done * _BLOCK), workers, _BLOCK, place)
-    repeated = (itertools.tee(itertools.islice(fresh, _BLOCK), stage.repeats) for _ in itertools.count())
-    yield from itertools.islice(
-        itertools.chain.from_iterable(itertools.chain.from_iterable(repeated)), steps_done, None
-    )
+def _save_weights(model: keras.Model, path: Path) -> None:
+    with writing(path) as partial:
+        model.save_weights(partial)

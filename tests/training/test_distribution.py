@@ -11,7 +11,7 @@ import pytest
 
 import meleye
 from meleye.training import distribution
-from meleye.training.log import read_log
+from meleye.training.stages import read_log
 
 ONE_DEVICE_AND_TWO = """
 import sys
@@ -43,27 +43,28 @@ np.savez(out, **found)
 
 WORKER = """
 import sys
+from dataclasses import replace
 import numpy as np
 import meleye
-from meleye.training import Settings, recipes, run, train
+from meleye.datasets import batches
+from meleye.training import Settings, distribution, train
 
 tiny, labels, out, report = sys.argv[1:]
-seen, pipeline, fit = {}, recipes.eye_pipeline, run.fit_resumably
+seen, sampler, fit = {}, batches.EyeSampler, distribution.fit
 
-def watch_pipeline(images, *arguments, **options):
+def watch_sampler(images, *arguments):
     seen["pictures"] = [image.path.name for image in images if image.path.is_relative_to(labels)]
-    seen["first_step"] = arguments[-1]
-    return pipeline(images, *arguments, **options)
+    return sampler(images, *arguments)
 
-def watch_fit(model, batches, steps, *arguments, **options):
-    fit(model, batches, steps // 2, *arguments, **options)
-    # As after a restart: only the chief has a checkpoint to go back to.
-    model.set_weights([np.random.rand(*weight.shape) for weight in model.get_weights()])
-    model.optimizer.iterations.assign(0)
-    fit(model, batches, steps, *arguments, **options)
+def watch_fit(model, stage, batches_from, callbacks):
+    fit(model, replace(stage, steps=stage.steps // 2), batches_from, callbacks)
+    if not distribution.is_chief(model.distribute_strategy):  # as after a restart: only the chief has a checkpoint
+        model.set_weights([np.random.rand(*weight.shape) for weight in model.get_weights()])
+        model.optimizer.iterations.assign(0)
+    fit(model, stage, lambda step: batches_from(seen.setdefault("first_step", step)), callbacks)
     seen["weights"] = np.concatenate([weight.ravel() for weight in model.get_weights()])
 
-recipes.eye_pipeline, run.fit_resumably = watch_pipeline, watch_fit
+batches.EyeSampler, distribution.fit = watch_sampler, watch_fit
 train(meleye.datasets.load(labels), out, settings=Settings(tiny, None, 2, 5, 8, 0.02))
 np.savez(report, **seen)
 """

@@ -17,8 +17,9 @@ from meleye.datasets.batches import paper_pipeline
 from meleye.io.images import read_image, write_image
 from meleye.layers import AnchorDecoder, ConvNorm
 from meleye.models.faces import Level, face_head
-from meleye.training import Settings, eye_anchors, recipes, train
-from meleye.training.log import read_log
+from meleye.training import Settings, eye_anchors, train
+from meleye.training.plan import plan_run
+from meleye.training.stages import read_log, train_stage
 
 FILES = {"settings.json", "model.keras", "model.tflite", "log.csv", "curves.png", "checkpoint.weights.h5", "previews"}
 
@@ -124,29 +125,30 @@ def test_face_labels_train_a_face_model(eyes, tmp_path):
     level = Level(ConvNorm(4, 32, 32, "relu")(image), 32, cell_anchors([96], 32, densify=False))
     keras.Model(image, face_head([level], 1), name="tiny_faces").save(tmp_path / "tiny.keras")
     faces = [replace(picture, eyes=[], faces=picture.eyes[0].box[None]) for picture in eyes]
-    assert recipes.plan_run(Settings(), faces, 1).task == "faces"
+    assert plan_run(Settings(), faces, 1).task.name == "faces"
     run = train(faces, tmp_path / "run", settings=Settings(tmp_path / "tiny.keras", None, 1, 2, batch_size=1))
     assert run.log[1]["val_quality"] == run.log[1]["val_ap"]
     assert meleye.FaceDetector(run.litert)(eyes[0].pixels).boxes.shape[1] == 4
 
 
 def test_the_papers_recipe(tiny, eyes, monkeypatch):
-    plan = recipes.plan_run(Settings(recipe="paper"), eyes, 1)
-    assert (plan.model, plan.epochs, plan.steps_per_epoch) == ("mel_yolo", 50, 2)
+    plan = plan_run(Settings(recipe="paper"), eyes, 1)
+    assert (plan.model, plan.stage.epochs, plan.stage.steps_per_epoch) == ("mel_yolo", 50, 2)
     monkeypatch.setattr(meleye.models, "build", tiny)  # it takes no `weights`
-    model = recipes.compiled_model(plan, eyes)
+    model = plan.starting_model(eyes)
+    train_stage(model, plan.stage, plan.loss(model), None, fit=lambda *_: None)
     assert [layer.anchor for layer in model.layers if isinstance(layer, AnchorDecoder)] == eye_anchors(eyes)
     assert model.loss.get_config() == meleye.losses.MelYoloLoss.paper().get_config()
     assert float(model.optimizer.learning_rate) == pytest.approx(1e-4)
     model.optimizer.iterations.assign(100)
     assert float(model.optimizer.learning_rate) == pytest.approx(1e-6, rel=1e-3)
-    assert next(iter(recipes.batch_source(plan, eyes, model)(0)))[0].shape == (8, 288, 384, 3)
+    assert next(iter(plan.batches(eyes, model)(0)))[0].shape == (8, 288, 384, 3)
 
 
 def test_a_model_for_grey_pictures_gets_them(tiny, eyes):
     model = tiny(channels=1)
     boxes_only = [replace(image, eyes=[meleye.datasets.EyeLabel(image.eyes[0].box)]) for image in eyes]
-    batches = recipes.batch_source(recipes.plan_run(Settings(batch_size=8), eyes, 1), boxes_only, model)(0)
+    batches = plan_run(Settings(batch_size=8), eyes, 1).batches(boxes_only, model)(0)
     assert next(iter(batches))[0].shape == (8, 96, 128, 1)
     assert meleye.callbacks.DetectionMetrics(eyes[:1]).measure(model)["val_found"] == 0
 
@@ -174,6 +176,7 @@ def test_the_papers_augmentation_moves_labels_with_the_picture(eyes):
         (["--model", "face_yolo"], "finds faces, and the labels have none"),
         (["--model", "el_yolo", "--recipe", "fine-tune"], "no shipped weights"),
         (["--kmeans-anchors"], "recipe scratch"),
+        (["--model", "eye_finder", "--recipe", "paper"], "in neither paper"),
     ],
 )
 def test_bad_options_are_refused_before_anything_is_written(labels, tmp_path, capsys, options, message):

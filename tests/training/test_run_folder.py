@@ -1,8 +1,8 @@
 import pytest
 
 import meleye
-from meleye.training.log import EpochLog, read_log
 from meleye.training.run_folder import KeepBest, claim
+from meleye.training.stages import EpochLog, read_log
 
 
 def test_a_folder_is_one_runs_alone(tmp_path):

@@ -2,8 +2,8 @@ import h5py
 import numpy as np
 
 from meleye import models
-from meleye.training.resume import save_without_optimiser
 from meleye.training.schedule import cosine_adam
+from meleye.training.stages import save_without_optimiser
 
 
 def test_shipped_weights_leave_the_optimiser_behind(tmp_path):
