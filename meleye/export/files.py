@@ -3,7 +3,6 @@
 import errno
 import os
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ from meleye.core.network import Network
 from meleye.export.int8 import to_int8
 from meleye.export.probes import network_inputs, pictures_under
 from meleye.export.writers import write_onnx, write_openvino, write_saved_model
-from meleye.io.files import check_free, naming
+from meleye.io.files import check_free, naming, writing
 from meleye.runtime.conversion import cut_at_grid, to_litert
 from meleye.runtime.engines import SUFFIXES, is_saved_model
 from meleye.runtime.loading import load_network
@@ -53,8 +52,7 @@ def save(
     format = _format(path, format)
     if calibrate is not None and format != "litert":
         raise InputError(f"int8 files are LiteRT files, and the format is {format}. Export to a .tflite file.")
-    outputs = [path.with_suffix(".bin"), path] if format == "openvino" else [path]
-    for output in outputs:
+    for output in [path.with_suffix(".bin"), path] if format == "openvino" else [path]:
         check_free(output, overwrite)
         if output.is_dir() and not (format == "saved_model" and is_saved_model(output)):
             raise InputError(f"{output} is a folder that may hold other things. Choose another output.")
@@ -62,41 +60,39 @@ def save(
 
     content = to_litert(model)
     inputs = network_inputs(content, pictures)
-    with _drafts_for(path) as folder:
-        draft, litert = Path(folder, path.name), Path(folder, f"float.{path.name}.tflite")
+    # The drafts go in a folder, since OpenVINO's two files must share a name.
+    with writing(path.parent) as folder, naming(path), _reporting_a_full_disk():
+        folder.mkdir()
+        draft = folder / path.name
         if format == "litert":
             draft.write_bytes(content if calibrate is None else to_int8(model, inputs))
         elif format == "saved_model":
             write_saved_model(model, draft)
         else:
+            litert = folder / "float.tflite"
             litert.write_bytes(content)
             (write_onnx if format == "onnx" else write_openvino)(model, litert, draft)
+            litert.unlink()
         agreement = _compare(load_network(draft), model, inputs[:: max(1, len(inputs) // _CHECKED_INPUTS)])
         if not agreement.error <= (_FLOAT_LIMIT if calibrate is None else _INT8_LIMIT):
             raise InputError(
                 f"{path} was not written, since it differs from the Keras model by {agreement.error:.2g} of an "
                 "output's spread. Check that the weights are finite, and calibrate int8 on pictures like those in use."
             )
-        if path.exists() and format == "saved_model":
-            path.rename(Path(folder, f"old.{path.name}"))  # a rename cannot replace a folder
-        for output in outputs:
-            os.replace(Path(folder, output.name), output)
+        if format == "saved_model" and path.is_file():
+            path.unlink()  # a folder cannot be renamed onto a file
     return agreement
 
 
 @contextmanager
-def _drafts_for(path: Path) -> Iterator[str]:
-    """A hidden folder beside `path`. A write that fails in it is reported under `path`'s name."""
-    with naming(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
-                yield folder
-        except Exception as error:
-            # TensorFlow and OpenVINO write from C++, and only the words of their errors say that the disk was full.
-            if re.search("No space left|File too large|quota exceeded|iostream error", str(error)):
-                raise OSError(errno.ENOSPC, "No space left on device") from error
-            raise
+def _reporting_a_full_disk() -> Iterator[None]:
+    """TensorFlow and OpenVINO write from C++, and only the words of their errors tell that the disk was full."""
+    try:
+        yield
+    except Exception as error:
+        if re.search("No space left|File too large|quota exceeded|iostream error", str(error)):
+            raise OSError(errno.ENOSPC, "No space left on device") from error
+        raise
 
 
 def _format(path: Path, format: str | None) -> str:

@@ -12,9 +12,10 @@ from ai_edge_litert.interpreter import Interpreter
 from ai_edge_litert.tools import flatbuffer_utils
 from tensorflow.lite.python.convert import mlir_quantize
 
+from meleye.core import finder
 from meleye.layers import ConvNorm
 from meleye.models.loading import grid_layers
-from meleye.runtime.conversion import converted, labelled, level_names
+from meleye.runtime.conversion import converted, describe, labelled, level_names
 
 # A tensor's range holds all of its values for this share of the inputs. The converter's own calibration holds them
 # for every input, and so spends most of the 256 steps on a few glints: that doubles the error.
@@ -41,15 +42,24 @@ def to_int8(model: keras.Model, inputs: Sequence[np.ndarray]) -> bytes:
 
 
 def _float_parts(model: keras.Model) -> bytes:
-    decoders = [layer for layer in model.layers if hasattr(layer, "parts")]
-    decoders = [next(one for one in decoders if one.output is grid.input) for grid in grid_layers(model)]
-    branches = keras.Model(model.inputs[0], {decoder.name: decoder.input for decoder in decoders})
+    """The float file whose outputs are the int8 file's."""
+    producers = {id(layer.output): layer for layer in model.layers}
+    heads = [producers[id(grid.input)] for grid in grid_layers(model)]
+    branches = keras.Model(model.inputs[0], {head.name: head.input for head in heads})
+    is_finder = describe(model).kind == "finder"
 
     def parts(image: Any) -> list[list[Any]]:
         raw = branches(image, training=False)
-        return [decoder.parts(raw[decoder.name]) for decoder in decoders]
+        return [_finder_parts(head, raw[head.name]) if is_finder else head.parts(raw[head.name]) for head in heads]
 
     return converted(parts, model.inputs[0].shape[-1])
+
+
+def _finder_parts(head: keras.layers.Conv2D, features: Any) -> list[Any]:
+    """A convolution for each kind's score, and one for its other columns, which the score's range would round off."""
+    step, offset = finder.Predicted.COLUMNS, finder.Predicted.OFFSET.start
+    parts = [slice(a, b) for a, b in itertools.pairwise([0, offset, step, step + offset, 2 * step])]
+    return [keras.ops.conv(features, head.kernel[..., part]) + head.bias[part] for part in parts]
 
 
 def _ranges(content: bytes, file: schema.ModelT, inputs: Sequence[np.ndarray]) -> dict[int, np.ndarray]:

@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 from meleye.core.network import DESCRIPTION_KEY
-from meleye.runtime.conversion import cut_at_grid, describe, frozen, level_names
+from meleye.runtime.conversion import cut_at_grid, describe, image_spec, level_names
 from meleye.runtime.engines import SAVED_MODEL_DESCRIPTION
 from meleye.runtime.extras import import_extra, import_openvino
 
@@ -32,13 +32,13 @@ def write_openvino(model: keras.Model, litert: Path, path: Path) -> None:
 def write_saved_model(model: keras.Model, folder: Path) -> None:
     """One signature, from `image` to an output for each stride."""
     heads = cut_at_grid(model)
-    graph = frozen(lambda image: heads(image, training=False), model.inputs[0].shape[-1])
+
+    def serve(image: tf.Tensor) -> dict[str, tf.Tensor]:
+        return dict(zip(level_names(model), keras.tree.flatten(heads(image, training=False)), strict=True))
+
     module = tf.Module()
-    module.serve = tf.function(
-        lambda image: dict(zip(level_names(model), graph(image), strict=True)),
-        [tf.TensorSpec(graph.inputs[0].shape, name="image")],
-        autograph=False,
-    )
+    module.weights = [weight.value for weight in heads.weights]
+    module.serve = tf.function(serve, [image_spec(model.inputs[0].shape[-1])], autograph=False)
     tf.saved_model.save(
         module, str(folder), module.serve, tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     )

@@ -7,7 +7,6 @@ import keras
 import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.tools import flatbuffer_utils
-from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 from meleye.core.errors import InputError
 from meleye.core.grid import Predicted
@@ -24,12 +23,6 @@ def cut_at_grid(model: keras.Model) -> keras.Model:
 
 def level_names(model: keras.Model) -> list[str]:
     return [f"stride{layer.stride}" for layer in _grids(model)]
-
-
-def frozen(outputs: Callable[[Any], Any], channels: int) -> Any:
-    """`outputs` as a graph for one picture of any size, with the weights as constants."""
-    signature = tf.TensorSpec((1, None, None, channels), name="image")
-    return convert_variables_to_constants_v2(tf.function(outputs, autograph=False).get_concrete_function(signature))
 
 
 def describe(model: keras.Model) -> Description:
@@ -50,9 +43,14 @@ def to_litert(model: keras.Model) -> bytes:
     return labelled(content, model, level_names(model))
 
 
+def image_spec(channels: int) -> tf.TensorSpec:
+    """One picture of any size."""
+    return tf.TensorSpec((1, None, None, channels), name="image")
+
+
 def converted(outputs: Callable[[Any], Any], channels: int) -> bytes:
     """The float file of `outputs`, a function of one picture."""
-    graph = frozen(outputs, channels)
+    graph = tf.function(outputs, autograph=False).get_concrete_function(image_spec(channels))
     return tf.lite.TFLiteConverter.from_concrete_functions([graph], graph).convert()
 
 

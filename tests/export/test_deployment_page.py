@@ -18,7 +18,11 @@ from scipy.special import expit
 import meleye
 from meleye import export, models, samples
 from meleye.core.landmarks import renumber
+from meleye.core.network import Description
 from meleye.core.view import standardise
+from meleye.inference.propose import decode
+from meleye.inference.settings import DetectorSettings
+from meleye.runtime.loading import load_network
 
 PAGE = (Path(__file__).parents[2] / "docs" / "deployment.md").read_text("utf-8")
 
@@ -32,6 +36,14 @@ def port():
     return SimpleNamespace(**names)
 
 
+def untrained(name):
+    model, rng = models.build(name), np.random.default_rng(0)
+    for weight in model.weights:
+        if not weight.numpy().any():  # the heads start at zero, which would hide a mix-up of columns
+            weight.assign(rng.normal(0, 0.03, weight.shape))
+    return model
+
+
 def test_the_input_is_the_detectors(port, portrait):
     x = port.prepare(portrait)
     assert x.shape == (1, 288, 384, 3)
@@ -42,7 +54,7 @@ def test_every_eye_cell_decodes_as_in_keras(port, portrait, exported, eye_model)
     x = port.prepare(portrait)
     eyes = [port.eye(*cell) for cell in port.cells(str(exported("eyes.tflite")), x)]
     for eye, row in zip(eyes, eye_model(x).numpy()[0], strict=True):
-        points = renumber(row[9:].reshape(29, 2), eye["side"])
+        points = renumber(row[9:67].reshape(29, 2), eye["side"])
         np.testing.assert_allclose([*eye["centre"], *eye["size"], eye["score"]], [*row[:4], expit(row[4])], atol=0.01)
         np.testing.assert_allclose(eye["landmarks"], points, atol=0.01)
 
@@ -60,16 +72,35 @@ def test_the_port_finds_the_detectors_eyes(port, portrait, exported, name):
 
 @pytest.mark.parametrize(("int8", "pixels", "score"), [(False, 0.01, 1e-4), (True, 3, 0.03)])
 def test_every_face_anchor_decodes_as_in_keras(port, portrait, calibration, tmp_path, int8, pixels, score):
-    model, rng = models.build("face_yolo"), np.random.default_rng(0)
-    for weight in model.weights:
-        if not weight.numpy().any():  # the heads start at zero, which would hide a mix-up of anchors
-            weight.assign(rng.normal(0, 0.03, weight.shape))
+    model = untrained("face_yolo")
     export.save(model, tmp_path / "faces.tflite", calibrate=calibration if int8 else None)
     x = port.prepare(portrait[:256])
     found = np.concatenate([port.faces(*cell) for cell in port.cells(str(tmp_path / "faces.tflite"), x)])
     rows = model(x).numpy()[0]
     assert np.abs(found[:, :4] - rows[:, :4]).mean() < pixels
     assert np.abs(found[:, 4] - expit(rows[:, 4])).mean() < score
+
+
+def test_open_and_roll_decode_as_in_keras(port, portrait, calibration, tmp_path):
+    model, path, x = untrained("mel_yolo_lite"), tmp_path / "lite.tflite", port.prepare(portrait[:96, :128])
+    export.save(model, path, calibrate=calibration)
+    assert load_network(path).description == Description("mel_yolo_lite", "eyes", (16, 32), 3, True, True)
+    eyes, rows = [port.eye(*cell) for cell in port.cells(str(path), x)], model(x).numpy()[0]
+    assert np.abs([eye["roll"] for eye in eyes] - np.arctan2(rows[:, 69], rows[:, 68])).mean() < 0.02
+    assert np.mean([eye["open"] for eye in eyes] == (rows[:, 67] >= 0)) > 0.9
+
+
+@pytest.mark.parametrize("int8", [False, True])
+def test_the_finder_decodes_as_in_the_detector(port, portrait, calibration, tmp_path, int8):
+    model, path, x = untrained("eye_finder"), tmp_path / "finder.tflite", port.prepare(portrait[:96, :128])
+    export.save(model, path, calibrate=calibration if int8 else None)
+    assert meleye.EyeDetector(path).finder.name == str(path)
+    lone = np.array([port.proposals(*cell)[0] for cell in port.cells(str(path), x)])
+    head = model(x).numpy().reshape(6, 8, 14)
+    head[..., 7] = -20  # no pairs
+    windows = decode(head, 0j, 1 + 1j, DetectorSettings(proposal_threshold=1e-4))
+    expected = [(window.score, window.centre.real, window.centre.imag, window.width) for window in windows]
+    assert np.abs(lone[:, :4] - expected).mean() < (0.2 if int8 else 1e-3)
 
 
 def test_the_listed_packages_are_enough_for_inference(tmp_path):

@@ -55,7 +55,7 @@ def test_every_format_finds_the_shipped_detectors_eyes(exported, portrait, name)
 @pytest.mark.parametrize("name", [*FLOAT_FILES, "int8.tflite"])
 def test_every_file_describes_itself(exported, eye_model, name):
     notes = json.loads(description(exported(name)))
-    assert (notes["model"], notes["task"], notes["strides"]) == (eye_model.name, "eyes", [16, 32])
+    assert (notes["model"], notes["kind"], notes["strides"]) == (eye_model.name, "eyes", [16, 32])
     assert len(notes["landmarks"]) == len(notes["right_eye_order"]) == 29
 
 
@@ -116,7 +116,8 @@ def test_other_runtimes_load_with_no_tensorflow_no_telemetry_and_the_environment
     )
     command, home = [sys.executable, "-c", code, exported(name)], {"HOME": str(tmp_path)}
     result = subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | home)
-    assert (result.stdout, result.stderr) == ("[] True True\n", "")
+    assert result.stdout == "[] True True\n"
+    assert all("XNNPACK" in line for line in result.stderr.splitlines())  # LiteRT's, which runs the shipped finder
     assert not list(tmp_path.iterdir())  # where either would keep the identifier that it reports
 
 
