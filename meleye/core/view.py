@@ -127,25 +127,20 @@ def scaled(picture: np.ndarray, scale: float) -> tuple[np.ndarray, complex, comp
     """
     height, width = picture.shape[:2]
     columns, rows = max(1, round(width * scale)), max(1, round(height * scale))
-    if scale < _SMALLEST_FINDER_SCALE:  # sampling at twice the size and averaging is near enough, and reads few pixels
-        picture = cv2.resize(picture, (2 * columns, 2 * rows))
-    pixels = standardise(cv2.resize(picture, (columns, rows)))
-    spare_x, spare_y = (max(64, 32 * math.ceil(side / 32)) - side for side in (columns, rows))
-    left, top = spare_x // 2, spare_y // 2
-    if spare_x or spare_y:
-        pixels = cv2.copyMakeBorder(
-            pixels, top, spare_y - top, left, spare_x - left, cv2.BORDER_CONSTANT, value=(0, 0, 0)
-        )
+    small = _reduce(picture, columns, rows) if scale < _SMALLEST_FINDER_SCALE else cv2.resize(picture, (columns, rows))
+    pixels = np.zeros((*(max(64, 32 * math.ceil(side / 32)) for side in (rows, columns)), 3), np.float32)
+    top, left = (pixels.shape[0] - rows) // 2, (pixels.shape[1] - columns) // 2
+    standardise(small, out=pixels[top : top + rows, left : left + columns])
     step = complex(width / columns, height / rows)
     return pixels, -complex(left * step.real, top * step.imag), step
 
 
-def standardise(pixels: np.ndarray, inside: np.ndarray | None = None) -> np.ndarray:
+def standardise(pixels: np.ndarray, inside: np.ndarray | None = None, out: np.ndarray | None = None) -> np.ndarray:
     """`pixels` from 0 to 255 as float32 with mean 0 and deviation 1 over the part inside the picture."""
     means, deviations = (row.ravel().tolist() for row in cv2.meanStdDev(pixels, mask=inside))
     gain = 1 / (sum(deviations) / len(deviations) + _DEVIATION_FLOOR)
     shift = -gain * sum(means) / len(means)
-    return cv2.addWeighted(pixels, gain, pixels, 0, shift, dtype=cv2.CV_32F).reshape(pixels.shape)  # in one pass
+    return cv2.addWeighted(pixels, gain, pixels, 0, shift, out, cv2.CV_32F).reshape(pixels.shape)  # in one pass
 
 
 def _shrink(part: np.ndarray, scale: float) -> tuple[np.ndarray, tuple[int, int], int]:
@@ -156,7 +151,14 @@ def _shrink(part: np.ndarray, scale: float) -> tuple[np.ndarray, tuple[int, int]
         return part, (0, 0), 1
     (rows, spare_y), (columns, spare_x) = divmod(height, step), divmod(width, step)
     part = part[spare_y // 2 :, spare_x // 2 :][: rows * step, : columns * step]
-    return cv2.resize(part, (columns, rows), interpolation=cv2.INTER_AREA), (spare_x // 2, spare_y // 2), step
+    return _reduce(part, columns, rows), (spare_x // 2, spare_y // 2), step
+
+
+def _reduce(part: np.ndarray, columns: int, rows: int) -> np.ndarray:
+    """Sampled at twice the size and then averaged. That is near enough to a true average, and many times quicker."""
+    if part.shape[:2] != (2 * rows, 2 * columns):
+        part = cv2.resize(part, (2 * columns, 2 * rows))
+    return cv2.resize(part, (columns, rows), interpolation=cv2.INTER_AREA)
 
 
 def blank_outside(pixels: np.ndarray, inside: np.ndarray) -> np.ndarray:
