@@ -9,7 +9,6 @@ from meleye.geometry.ellipses import as_complex
 from meleye.inference.detection import sigmoid
 
 # Lengths are in eye widths.
-_SHUT_GAP = 0.15  # between the lids. Below it, a pupil that the network places there is a guess.
 _NARROW_SHARE, _NARROWEST_SHUT_GAP = 0.6, 0.1  # an eye that is always narrow is held to its own usual gap
 _REOPENING = 0.02  # more is needed to open than to stay open, so that a wavering lid makes one blink
 _SPREAD = 0.025
@@ -34,9 +33,9 @@ class LidWatch:
         gap, lid, pupil = lid_heights(points)
         pupil *= gap / lid if lid > 0.01 else 1  # as if in the middle, since a sideways look is no closing
         earlier = pupil if self._pupil is None else self._pupil
-        shut_gap = _SHUT_GAP
+        shut_gap = landmarks.HALF_OPEN  # below it, a pupil that the network places there is a guess
         if self._usual_gap is not None:
-            shut_gap = min(_SHUT_GAP, max(_NARROWEST_SHUT_GAP, _NARROW_SHARE * self._usual_gap))
+            shut_gap = min(shut_gap, max(_NARROWEST_SHUT_GAP, _NARROW_SHARE * self._usual_gap))
         margin = gap - max(shut_gap, pupil, earlier) - (0 if self.open else _REOPENING)
         self.open = margin >= 0
         self._pupil = _towards(earlier, pupil, elapsed / _PUPIL_MEMORY)
