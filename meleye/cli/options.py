@@ -15,7 +15,9 @@ def add_detector(parser: argparse.ArgumentParser, threshold: float) -> None:
 
 def add_people(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--max-people", type=int, metavar="N", help="only the N nearest people, which is quicker")
-    parser.add_argument("--region", type=region, metavar="X1,Y1,X2,Y2", help="look only there, in the picture's pixels")
+    parser.add_argument(
+        "--region", type=region, metavar="X1,Y1,X2,Y2", help="search only there, in the picture's pixels"
+    )
 
 
 def region(text: str) -> tuple[float, float, float, float]:

@@ -1,5 +1,7 @@
 """Conventions and records that every other package shares."""
 
-from meleye.core.lazy import lazy_exports
+import lazy_loader
 
-__getattr__ = lazy_exports(__name__, {})
+__getattr__, __dir__, __all__ = lazy_loader.attach(
+    __name__, ["anchors", "finder", "grid", "labels", "landmarks", "view"]
+)

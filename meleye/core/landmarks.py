@@ -1,7 +1,7 @@
 """The 29 landmarks: names, groups and mirror order, in the paper's numbering counted from 0.
 
 Numbering follows the side, since point 0 is the inner corner. *Image order* numbers every eye as a left eye, whose
-inner corner is on the picture's left. The network works in image order, so a doubt about the side cannot mix the two.
+inner corner is on the picture's left. The network works in image order, so an uncertain side cannot mix the two.
 """
 
 import math

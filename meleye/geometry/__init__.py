@@ -1,5 +1,5 @@
 """Measurements from landmarks and pixels."""
 
-from meleye.core.lazy import lazy_exports
+import lazy_loader
 
-__getattr__ = lazy_exports(__name__, {})
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, ["measure", "settings"])

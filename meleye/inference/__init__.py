@@ -1,5 +1,5 @@
-"""Running trained networks on pictures and video, without Keras."""
+"""Finding eyes and faces in a picture, and counting blinks."""
 
-from meleye.core.lazy import lazy_exports
+import lazy_loader
 
-__getattr__ = lazy_exports(__name__, {})
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, ["blinks", "settings"])

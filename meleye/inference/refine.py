@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -106,7 +107,7 @@ def single_pass(
         confidence = head[..., Predicted.CONFIDENCE].ravel()
         firing = np.flatnonzero(confidence >= logit(threshold))
         for index in firing[np.argsort(-confidence[firing])[:_MOST_CELLS]].tolist():
-            cell = *divmod(index, head.shape[1]), stride
+            cell = index // head.shape[1], index % head.shape[1], stride
             found.append(_decode(network.description, head, cell, view, whole, True, box_branch=1))
     return [eye for eye in suppress(found) if eye.upright > _LEVEL]
 
@@ -189,7 +190,7 @@ def _between(place: float, count: int) -> tuple[int, float]:
 
 
 def _mean(first: Detection, second: Detection) -> Detection:
-    odds = {
+    odds: dict[str, Any] = {
         name: sigmoid((logit(getattr(first, name)) + logit(getattr(second, name))) / 2)
         for name in ("score", "left", "glasses", "open")
     }

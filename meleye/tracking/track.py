@@ -1,6 +1,7 @@
 """One eye, followed from frame to frame."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -87,7 +88,7 @@ class Track:
 
     def measure(self, picture: np.ndarray, latest: Detection) -> Eye:
         """The result for the frame in which the eye was `latest` seen."""
-        return describe(picture, latest, self.id, lambda *given: self._rims.measure(*given, self.seen_at))
+        return describe(picture, latest, self.id, partial(self._rims.measure, seconds=self.seen_at))
 
     def _forget_motion(self, seen: Detection) -> None:
         self._smooth = OneEuro(seen.points)

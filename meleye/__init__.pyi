@@ -1,0 +1,36 @@
+from . import callbacks as callbacks
+from . import core as core
+from . import datasets as datasets
+from . import evaluation as evaluation
+from . import export as export
+from . import geometry as geometry
+from . import inference as inference
+from . import io as io
+from . import layers as layers
+from . import losses as losses
+from . import models as models
+from . import samples as samples
+from . import training as training
+from . import weights as weights
+from .core.errors import InputError as InputError
+from .core.measurements import Ellipse as Ellipse
+from .core.measurements import Gaze as Gaze
+from .core.results import Eye as Eye
+from .core.results import Eyes as Eyes
+from .core.results import Faces as Faces
+from .geometry.settings import RimSettings as RimSettings
+from .inference.blinks import BlinkCounter as BlinkCounter
+from .inference.eye_detector import EyeDetector as EyeDetector
+from .inference.face_detector import FaceDetector as FaceDetector
+from .inference.face_detector import FaceSettings as FaceSettings
+from .inference.settings import DetectorSettings as DetectorSettings
+from .io.drawing import draw_eyes as draw_eyes
+from .io.video import open_video as open_video
+from .iris.enrolment import IrisEnroller as IrisEnroller
+from .iris.quality import IrisSettings as IrisSettings
+from .models import build_face_yolo as build_face_yolo
+from .models import build_mel_yolo as build_mel_yolo
+from .models import load_model as load_model
+from .tracking.tracker import EyeTracker as EyeTracker
+
+__version__: str

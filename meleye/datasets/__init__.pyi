@@ -1,0 +1,10 @@
+from . import formats as formats
+from .batches import eye_pipeline as eye_pipeline
+from .batches import face_pipeline as face_pipeline
+from .loading import LabelledImage as LabelledImage
+from .loading import load as load
+from .saving import save as save
+from .synthetic import EyeLabel as EyeLabel
+from .synthetic import EyeScene as EyeScene
+from .synthetic import render_eye as render_eye
+from .synthetic import synthetic_eyes as synthetic_eyes
