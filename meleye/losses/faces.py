@@ -7,6 +7,7 @@ from keras import ops
 
 from meleye.core.anchors import Predicted, Target
 from meleye.layers.face_heads import CENTRE_VARIANCE, SIZE_VARIANCE
+from meleye.losses.iou import box_iou, giou_loss
 from meleye.losses.terms import SumOfTerms, rows_at
 
 _MATCH_IOU = 0.35
@@ -126,7 +127,8 @@ class FaceQualityLoss(SumOfTerms):
         labels = ops.where(has_area, y_true, 0.0)
         truth, distance = _nearest(labels, ops.stop_gradient(y_pred[0, :, Predicted.ANCHOR]))
         kind = truth[..., Target.KIND]
-        iou, hull_waste = _overlap(truth[..., Target.BOX], y_pred[..., Predicted.BOX])
+        true_box, box = truth[..., Target.BOX], y_pred[..., Predicted.BOX]
+        iou = box_iou(true_box, box)
         is_face = (kind == Target.FACE) & (distance < 1)
         excused = (iou > _GOOD_ENOUGH_IOU) | ((kind == Target.IGNORED) & (distance < _IGNORED_REACH**2))
         face = ops.cast(is_face, y_pred.dtype)
@@ -135,7 +137,7 @@ class FaceQualityLoss(SumOfTerms):
         focal = ops.square(ops.sigmoid(logit) - quality) * (ops.softplus(logit) - quality * logit)
         per_anchor = {
             "score": ops.cast(is_face | ~excused, y_pred.dtype) * focal,
-            "box": self.box_weight * face * (1 - iou + hull_waste),
+            "box": self.box_weight * face * giou_loss(true_box, box),
         }
         matches = ops.maximum(ops.mean(ops.sum(face, axis=-1)), 1.0)
         return {term: ops.sum(value, axis=-1) / matches for term, value in per_anchor.items()}
@@ -159,14 +161,3 @@ def _nearest(y_true: Any, anchors: Any) -> tuple[Any, Any]:
     factors = ops.concatenate([weight, -2 * weight * centre, constant[..., None]], axis=-1)
     distance = ops.matmul(powers[None], ops.swapaxes(factors, 1, 2))  # (batch, anchors, boxes)
     return rows_at(y_true, ops.argmin(distance, axis=-1)), ops.min(distance, axis=-1)
-
-
-def _overlap(true: Any, predicted: Any) -> tuple[Any, Any]:
-    """IoU of (..., 4) centre-and-size boxes, and the share of their hull that neither covers."""
-    true_x, true_y, true_width, true_height = ops.unstack(true, 4, axis=-1)
-    x, y, width, height = ops.unstack(predicted, 4, axis=-1)
-    hull_width = ops.maximum(ops.abs(x - true_x) + (width + true_width) / 2, ops.maximum(width, true_width))
-    hull_height = ops.maximum(ops.abs(y - true_y) + (height + true_height) / 2, ops.maximum(height, true_height))
-    shared = ops.relu(width + true_width - hull_width) * ops.relu(height + true_height - hull_height)
-    union = width * height + true_width * true_height - shared
-    return shared / union, 1 - union / (hull_width * hull_height)

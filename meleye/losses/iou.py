@@ -8,6 +8,10 @@ from keras import ops
 _TINY = 1e-6
 
 
+def box_iou(true: Any, predicted: Any) -> Any:
+    return _compare(true, predicted)[0]
+
+
 def ciou_loss(true: Any, predicted: Any) -> Any:
     """Complete-IoU loss (Zheng et al. 2020)."""
     iou, _, hull = _compare(true, predicted)
