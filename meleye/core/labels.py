@@ -1,11 +1,13 @@
 """The records that every label reader returns. Coordinates put the top-left pixel's centre at (0.5, 0.5)."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from meleye.core import landmarks as schema
+from meleye.core.ellipses import rim_landmarks, through_rim
+from meleye.core.measurements import Ellipse
 
 
 @dataclass(eq=False)
@@ -20,6 +22,30 @@ class EyeLabel:
     open: bool | None = None
     rough_box: bool = False  # the box only says about where and how large the eye is
     hidden: np.ndarray = field(default_factory=lambda: np.zeros(schema.COUNT, bool))  # (29,) behind a lid
+
+    @property
+    def pupil(self) -> Ellipse | None:
+        return self._ellipse(schema.PUPIL_RIM)
+
+    @property
+    def iris(self) -> Ellipse | None:
+        return self._ellipse(schema.IRIS_RIM)
+
+    def with_rims_along(self, roll: float) -> "EyeLabel":
+        """The same ellipses, with their points laid out for an eye whose axis lies at `roll` radians.
+
+        A label without corners has no axis of its own, so its points are read as if the eye were level.
+        """
+        points = schema.renumber(self.landmarks, self.side).copy()
+        for rim, ellipse in ((schema.PUPIL_RIM, self.pupil), (schema.IRIS_RIM, self.iris)):
+            if ellipse:
+                points[rim] = rim_landmarks(ellipse, roll)
+        return replace(self, landmarks=schema.renumber(points, self.side))
+
+    def _ellipse(self, rim: list[int]) -> Ellipse | None:
+        """A rim's six points hold its whole ellipse."""
+        ellipse = through_rim(schema.renumber(self.landmarks, self.side)[rim].tolist())
+        return ellipse if ellipse.minor_diameter > 0 else None
 
 
 @dataclass(eq=False)

@@ -8,7 +8,6 @@ import numpy as np
 from meleye.core import boxes, landmarks
 from meleye.core.labels import EyeLabel, LabelledImage
 from meleye.core.results import Eye, Eyes
-from meleye.geometry.ellipses import rim_landmarks, through_rim
 
 ATTRIBUTES = ("side", "glasses", "open")
 _ROUGH_IOU = 0.15
@@ -36,14 +35,10 @@ class Match:
     @cached_property
     def distances(self) -> np.ndarray:
         """(29,) in pixels: NaN for a point with no label, and infinite for the others if the eye was missed."""
-        points, side = self.points, self.label.side
+        points = self.points
         if self.eye is not None and self.label.rough_box and np.isnan(landmarks.eye_width(self.label.landmarks)):
             # With no corners, a label's rim points lie along the picture's axis, where the detector's follow the eye's.
-            points = landmarks.renumber(points, side).copy()
-            for rim in (landmarks.PUPIL_RIM, landmarks.IRIS_RIM):
-                if (ellipse := through_rim(points[rim].tolist())).minor_diameter > 0:
-                    points[rim] = rim_landmarks(ellipse, 0)
-            points = landmarks.renumber(points, side)
+            points = EyeLabel(self.eye.box, points, self.label.side).with_rims_along(0).landmarks
         return np.linalg.norm(points - self.label.landmarks, axis=1)
 
     def error(self, points: list[int] | slice = slice(None)) -> float:

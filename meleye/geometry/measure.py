@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from meleye.core import landmarks as schema
+from meleye.core.ellipses import through_rim
 from meleye.core.measurements import Ellipse, Gaze, Lid, Measurements, bezier_weights
-from meleye.geometry.ellipses import Ring, as_complex, as_pairs, through_rim
+from meleye.geometry.ellipses import Ring, as_complex, as_pairs
 from meleye.geometry.intensity import Intensities, sample_intensities
 from meleye.geometry.rims import EllipseFitter, Ellipses, Rings
 from meleye.geometry.settings import DEFAULT_SETTINGS, RimSettings

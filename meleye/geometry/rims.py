@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from meleye.core import landmarks as schema
+from meleye.core.ellipses import through_rim
 from meleye.geometry.edges import BRIGHT, DARK, Boundary, Patch, fit_ring, search_ring
-from meleye.geometry.ellipses import Ring, as_complex, through_rim
+from meleye.geometry.ellipses import Ring, as_complex
 from meleye.geometry.settings import RimSettings
 
 _OUTLINE = np.array(schema.OUTLINE)

@@ -1,6 +1,7 @@
 """Fine-tuning without forgetting what the new labels leave out."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import keras
@@ -8,19 +9,21 @@ import numpy as np
 import tensorflow as tf
 
 from meleye import samples
-from meleye.core import landmarks
-from meleye.core.grid import Predicted, Target
+from meleye.core import boxes, landmarks
+from meleye.core.grid import LEVEL_ROLL, Predicted, Target
 from meleye.core.labels import EyeLabel, LabelledImage
 from meleye.datasets.synthetic import synthetic_eyes
+from meleye.inference.detection import Window
 from meleye.inference.eye_detector import EyeDetector
 from meleye.io.images import read_image
+from meleye.io.labelled import pixels_of
 from meleye.models.loading import accept_any_size
+from meleye.pipelines.tile import box_width, has_corners
 
 # Where more eyes than this have a label, the labels teach it, and the old model's opinion would only hold them back.
 _SCARCE = 0.1
 _POINT_WEIGHT = 0.5  # of a real label's
 _CONFIDENT_ENOUGH = 0.7
-_TINY = 1e-6
 _PORTRAIT_SHARE, _RENDERED_SHARE = 0.15, 0.05  # of the draws
 _RENDERED_COUNT = 48
 _SMALL_SET = 500  # pictures; beside more than this, the shares above shrink in proportion
@@ -29,10 +32,12 @@ _SMALL_SET = 500  # pictures; beside more than this, the shares above shrink in 
 def with_rehearsal(images: Sequence[LabelledImage]) -> tuple[list[LabelledImage], list[float]]:
     """`images` and some others, with `weights` for `eye_pipeline`, so that one camera does not crowd out the rest.
 
-    The others are the bundled portrait, model-labelled by the shipped detector, and rendered eyes.
+    The others are the bundled portrait, model-labelled by the shipped detector, and rendered eyes. Where a label has
+    rims and no corners, that detector also gives the axis along which the rims' points are laid.
     """
-    pixels = read_image(samples.PHOTOGRAPH)
-    across = sorted(EyeDetector().search(pixels)[:2], key=lambda eye: eye.centre.real)
+    detector, pixels = EyeDetector(), read_image(samples.PHOTOGRAPH)
+    images = [_with_rims_along_eyes(image, detector) for image in images]
+    across = sorted(detector.search(pixels)[:2], key=lambda eye: eye.centre.real)
     sides = zip(across, ("right", "left"), strict=True)
     eyes = [EyeLabel(eye.box, landmarks.renumber(eye.points, side), side) for eye, side in sides]
     portrait = LabelledImage(samples.PHOTOGRAPH, eyes, pixels=pixels, model_labelled=True)
@@ -83,36 +88,19 @@ def keep_unlabelled(
 def _fill_points(targets: Any, predicted: Any, scarce: np.ndarray) -> Any:
     """The targets' last columns, points and their weights, with the prediction in the gaps of the (29,) `scarce`."""
     known = targets[..., Target.POINT_KNOWN]
-    labelled, said = _as_complex(targets[..., Target.POINTS]), _as_complex(predicted[..., Predicted.POINTS])
-    axis = tf.math.angle(said[landmarks.OUTER_CORNER] - said[landmarks.INNER_CORNER])
-    for rim in (landmarks.PUPIL_RIM, landmarks.IRIS_RIM):
-        # Without corners, a rim's points were laid along the picture's axis, and the model lays them along the eye's.
-        astray = (known[..., landmarks.INNER_CORNER] == 0) & (tf.reduce_min(tf.gather(known, rim, axis=-1), -1) > 0)
-        for point, turned in zip(rim, _turn_rim([labelled[point] for point in rim], axis), strict=True):
-            labelled[point] = tf.where(astray, turned, labelled[point])
     gaps = (known == 0) & scarce
-    points = tf.where(gaps, tf.stack(said, axis=-1), tf.stack(labelled, axis=-1))
-    pairs = tf.reshape(tf.bitcast(points, tf.float32), (*tf.unstack(tf.shape(known)[:2]), 2 * landmarks.COUNT))
-    return tf.concat([pairs, tf.where(gaps, _POINT_WEIGHT, known)], axis=-1)
+    points = tf.where(tf.repeat(gaps, 2, axis=-1), predicted[..., Predicted.POINTS], targets[..., Target.POINTS])
+    return tf.concat([points, tf.where(gaps, _POINT_WEIGHT, known)], axis=-1)
 
 
-def _as_complex(columns: Any) -> list[Any]:
-    """From (..., 58) to each landmark's x + iy."""
-    return tf.unstack(tf.complex(columns[..., 0::2], columns[..., 1::2]), axis=-1)
-
-
-def _turn_rim(rim: list[Any], axis: Any) -> list[Any]:
-    """Six complex points on the same ellipse as `rim`'s, laid along `axis` radians.
-
-    An ellipse's 1 / radius² is a sinusoid in twice the angle, so three radii 60° apart give all the others.
-    """
-    centre = tf.add_n(rim) / len(rim)
-    radii = [(first - opposite) / 2 for first, opposite in zip(rim[:3], rim[:2:-1], strict=True)]
-    samples = [(tf.math.angle(radius), 1 / (tf.abs(radius) ** 2 + _TINY)) for radius in radii]
-    least = tf.reduce_min([value for _, value in samples], axis=0) / 4  # points that fit no ellipse stay near
-    turned = []
-    for ray in (axis + angle for angle in landmarks.RIM_ANGLES.tolist()):
-        inverse_square = tf.add_n([value * (1 + 2 * tf.cos(2 * (ray - angle))) / 3 for angle, value in samples])
-        reach = tf.math.rsqrt(tf.maximum(inverse_square, least))
-        turned.append(centre + tf.complex(reach * tf.cos(ray), reach * tf.sin(ray)))
-    return turned
+def _with_rims_along_eyes(image: LabelledImage, detector: EyeDetector) -> LabelledImage:
+    """Without corners, a rim's points lie along the picture's axis. A model lays them along the eye's."""
+    lacking = [eye for eye in image.eyes if not has_corners(eye) and (eye.pupil or eye.iris) and box_width(eye) > 0]
+    if not lacking:
+        return image
+    picture, turned = pixels_of(image), {}
+    for eye in lacking:
+        found = detector.zoom(picture, Window(complex(*boxes.centres(eye.box)), box_width(eye), 0, 1))
+        if found.score >= detector.threshold and abs(found.roll) < LEVEL_ROLL:
+            turned[eye] = eye.with_rims_along(found.roll)
+    return replace(image, eyes=[turned.get(eye, eye) for eye in image.eyes])

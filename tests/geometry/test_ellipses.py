@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from meleye.core.ellipses import rim_landmarks, through_rim
 from meleye.core.measurements import Ellipse
-from meleye.geometry.ellipses import Ring, rim_landmarks, through_rim
+from meleye.geometry.ellipses import Ring
 
 ellipses = st.builds(
     lambda x, y, diameter, share, angle: Ellipse((x, y), diameter, share * diameter, angle),

@@ -7,8 +7,6 @@ import tensorflow as tf
 import meleye
 from meleye.core import landmarks
 from meleye.core.grid import Predicted, Target
-from meleye.core.labels import EyeLabel
-from meleye.layers import AnchorDecoder
 from meleye.pipelines.targets import eye_targets
 from meleye.training import keep_unlabelled, with_rehearsal
 
@@ -16,7 +14,7 @@ from meleye.training import keep_unlabelled, with_rehearsal
 def pupils_only(image):
     points = np.full((29, 2), np.nan)
     points[landmarks.PUPIL_RIM] = image.eyes[0].landmarks[landmarks.PUPIL_RIM]
-    return replace(image, eyes=[replace(image.eyes[0], landmarks=points, side=None)])
+    return replace(image, eyes=[replace(image.eyes[0], landmarks=points, side=None, open=None)])
 
 
 def test_gaps_get_the_starting_models_answers_and_labels_stay(tiny, eyes):
@@ -52,18 +50,24 @@ def test_with_full_labels_only_the_confidence_changes(tiny, eyes):
     assert (np.delete(after, Target.OBJECT, 1) == np.delete(before, Target.OBJECT, 1)).all()
 
 
-def test_a_rim_labelled_without_corners_is_turned_to_the_models_axis(tiny, eyes):
-    model, roll, ellipse = tiny(), np.arctan2(3, 4), (np.array([60.0, 50]), (20, 12), 0.3)
-    decoder = next(layer for layer in model.layers if isinstance(layer, AnchorDecoder))
-    corner = np.zeros((29, 2))
-    corner[landmarks.OUTER_CORNER] = np.divide([400, 300], decoder.anchor)
-    next(layer for layer in model.layers if layer.output is decoder.input[1]).bias.assign(corner.ravel())
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_a_rim_labelled_without_corners_is_laid_along_the_eye(side):
+    scene = meleye.datasets.EyeScene(side=side, roll=20, yaw=25)
+    image = meleye.datasets.render_eye(scene)
+    eye = image.eyes[0]
     points = np.full((29, 2), np.nan)
-    points[landmarks.IRIS_RIM] = landmarks.rim_points(*ellipse, roll=0)
-    before = eye_targets([EyeLabel(np.array([20.0, 30, 100, 70]), points)], np.zeros((0, 4)), (128, 96))
-    cell = filled(model, [pupils_only(eyes[0])], before)[before[:, Target.OBJECT].argmax()]
-    rim = cell[Target.POINTS].reshape(29, 2)[landmarks.IRIS_RIM]
-    assert rim == pytest.approx(landmarks.rim_points(*ellipse, roll=roll), abs=0.01)
+    points[landmarks.IRIS_RIM] = eye.with_rims_along(0).landmarks[landmarks.IRIS_RIM]
+    level = replace(eye, landmarks=points)
+    (laid,) = with_rehearsal([replace(image, eyes=[level])])[0][0].eyes
+
+    def miss(label):
+        return np.nanmean(np.linalg.norm(label.landmarks - eye.landmarks, axis=1))
+
+    assert miss(laid) < miss(level) / 3
+    assert laid.iris.diameter == pytest.approx(eye.iris.diameter)
+    assert laid.pupil is None
+    assert eye.with_rims_along(np.radians(scene.roll)).landmarks == pytest.approx(eye.landmarks)
+    assert eye.pupil.diameter / eye.iris.diameter == pytest.approx(scene.dilation)
 
 
 @pytest.mark.parametrize(("copies", "own_share"), [(1, 0.8), (1000, 0.992)])

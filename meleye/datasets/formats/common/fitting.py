@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from scipy.interpolate import CubicSpline, PchipInterpolator
 
+from meleye.core.ellipses import from_conic
 from meleye.core.measurements import Ellipse
-from meleye.geometry.ellipses import from_conic
 
 _WIDEST_GAP = math.radians(225)  # a rim that is hidden for longer than this could have any size
 _INDEPENDENT = 30  # points of an outline whose errors differ, however many pixels it has

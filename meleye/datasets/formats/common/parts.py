@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from meleye.core import boxes, landmarks
+from meleye.core.ellipses import rim_landmarks
 from meleye.core.labels import EyeLabel
 from meleye.core.measurements import Ellipse
-from meleye.geometry.ellipses import rim_landmarks
 
 # A rough box, as the corpus has them: its width in iris or pupil diameters, and its height over its width.
 IRISES_WIDE, PUPILS_WIDE, _ROUGH_HEIGHT = 2.6, 7.0, 0.43
