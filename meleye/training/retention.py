@@ -18,7 +18,8 @@ from meleye.inference.eye_detector import EyeDetector
 from meleye.io.images import read_image
 from meleye.io.labelled import pixels_of
 from meleye.models.loading import accept_any_size
-from meleye.pipelines.tile import box_width, has_corners
+from meleye.pipelines.tile import box_width, has_corners, has_lids
+from meleye.runtime.conversion import describe
 
 # Where more eyes than this have a label, the labels teach it, and the old model's opinion would only hold them back.
 _SCARCE = 0.1
@@ -53,8 +54,9 @@ def keep_unlabelled(
 ) -> Callable[[tf.data.Dataset], tf.data.Dataset]:
     """For `eye_pipeline(images).apply(...)`: what `model` says now is the target for whatever `images` hardly label.
 
-    Without it, nothing holds the lids, side or glasses in place while pupils and irises are learnt. It also asks for
-    no more confidence in an eye than finding it takes: a small set has few look-alikes, so all of them would gain too.
+    Without it, nothing holds the lids, side, glasses, open or roll in place while pupils and irises are learnt.
+    An eye's target confidence is the model's own or 0.7, whichever is higher: a small set has few hard negatives, so
+    a target of 1 would raise the scores of false eyes too.
     """
     eyes = [eye for image in images for eye in image.eyes]
     known = np.mean([np.isfinite(eye.landmarks).all(1) for eye in eyes], axis=0)
@@ -62,9 +64,11 @@ def keep_unlabelled(
     scarce_points = np.maximum(known, known[landmarks.MIRROR]) < _SCARCE
     scarce_side = np.mean([eye.side is not None for eye in eyes]) < _SCARCE
     scarce_glasses = np.mean([eye.glasses is not None for eye in eyes]) < _SCARCE
+    scarce_open = np.mean([eye.open is not None or has_lids(eye) for eye in eyes]) < _SCARCE
     with tf.device("CPU"):  # where a dataset runs
         teacher = accept_any_size(keras.models.clone_model(model))
     teacher.set_weights(model.get_weights())
+    description = describe(teacher)
 
     @tf.autograph.experimental.do_not_convert
     def fill(inputs: Any, targets: Any) -> tuple[Any, Any]:
@@ -72,17 +76,30 @@ def keep_unlabelled(
         left_bare, left_glasses, _, right_glasses = tf.unstack(tf.nn.softmax(predicted[..., Predicted.CLASSES]), 4, -1)
         columns = tf.unstack(targets[..., : Target.POINTS.start], axis=-1)
         columns[Target.OBJECT] *= tf.maximum(tf.sigmoid(predicted[..., Predicted.CONFIDENCE]), _CONFIDENT_ENOUGH)
-        for column, is_scarce, answer in (
+        answers = [
             (Target.LEFT, scarce_side, left_bare + left_glasses),
             (Target.GLASSES, scarce_glasses, left_glasses + right_glasses),
-        ):
+        ]
+        if description.has_open_and_roll:
+            answers.append((Target.OPEN_PROBABILITY, scarce_open, tf.sigmoid(predicted[..., Predicted.OPEN])))
+            if scarce_points[landmarks.INNER_CORNER]:
+                columns[Target.ROLL] = tf.unstack(_fill_roll(targets, predicted), axis=-1)
+        for column, is_scarce, answer in answers:
             columns[column] = tf.where((columns[column] < 0) & is_scarce, answer, columns[column])
         points = targets[..., Target.POINTS.start :]
-        if teacher.output_shape[-1] >= Predicted.COLUMNS:  # EL-YOLO has no points
+        if description.has_landmarks:
             points = _fill_points(targets, predicted, scarce_points)
         return inputs, tf.concat([tf.stack(columns, axis=-1), points], axis=-1)
 
     return lambda batches: batches.map(fill).prefetch(2)
+
+
+def _fill_roll(targets: Any, predicted: Any) -> Any:
+    """(batch, cells, 2). Without corners, an eye's own roll is not known: the target only takes it to be level."""
+    lacks_corners = targets[..., Target.POINT_KNOWN.start + landmarks.INNER_CORNER] == 0
+    # Beyond the level range, that rough guess is enough, and keeps the model's sense of which way is up.
+    is_gap = lacks_corners & (targets[..., Target.TURNED] == 0)
+    return tf.where(is_gap[..., None], predicted[..., Predicted.ROLL], targets[..., Target.ROLL])
 
 
 def _fill_points(targets: Any, predicted: Any, scarce: np.ndarray) -> Any:

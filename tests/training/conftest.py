@@ -6,7 +6,7 @@ from meleye.core import grid
 from meleye.layers import AnchorDecoder, ConvNorm, GridDecoder
 
 
-def build_tiny(name="tiny", anchors=grid.ANCHORS, channels=3):
+def build_tiny(name="tiny", anchors=grid.ANCHORS, channels=3, extended=False):
     """An eye model of one layer and MEL-YOLO's heads. The real one takes half a minute to trace."""
     image = keras.Input((None, None, channels))
     fine = ConvNorm(8, 16, 16, "tanh")(image)
@@ -14,7 +14,8 @@ def build_tiny(name="tiny", anchors=grid.ANCHORS, channels=3):
     for x, stride, anchor in zip((fine, keras.layers.AveragePooling2D(2)(fine)), grid.STRIDES, anchors, strict=True):
         background = keras.initializers.Constant([0, 0, 0, 0, -4, 0, 0, 0, 0])
         box = keras.layers.Conv2D(9, 1, kernel_initializer="zeros", bias_initializer=background)(x)
-        heads.append(GridDecoder(stride)(AnchorDecoder(anchor)([box, keras.layers.Conv2D(58, 1)(x)])))
+        branches = [keras.layers.Conv2D(columns, 1)(x) for columns in ([58, 3] if extended else [58])]
+        heads.append(GridDecoder(stride)(AnchorDecoder(anchor)([box, *branches])))
     return keras.Model(image, keras.layers.Concatenate(axis=1)(heads), name=name)
 
 

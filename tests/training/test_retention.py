@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import tensorflow as tf
+from scipy.special import expit
 
 import meleye
 from meleye.core import landmarks
@@ -38,6 +39,17 @@ def test_gaps_get_the_starting_models_answers_and_labels_stay(tiny, eyes):
     assert (after[:, Target.GLASSES] == before[:, Target.GLASSES]).all()
 
 
+def test_open_and_roll_are_kept_where_labels_lack_them(tiny, eyes):
+    model, images = tiny(extended=True), [pupils_only(image) for image in eyes]
+    inputs, before = next(meleye.datasets.eye_pipeline(images, 8).as_numpy_iterator())
+    batches = tf.data.Dataset.from_tensors((inputs, before)).apply(keep_unlabelled(model, images))
+    after, predicted = next(batches.as_numpy_iterator())[1], model(inputs).numpy()
+    level = (before[..., Target.EYE_WEIGHT] > 0) & (before[..., Target.TURNED] == 0)
+    assert level.any()
+    assert after[level][:, Target.OPEN_PROBABILITY] == pytest.approx(expit(predicted[level][:, 67]), abs=1e-5)
+    assert after[level][:, Target.ROLL] == pytest.approx(predicted[level][:, 68:], abs=1e-5)
+
+
 def filled(model, images, targets):
     batch = np.zeros((1, 96, 128, 3), np.float32), targets[None]
     return next(iter(keep_unlabelled(model, images)(tf.data.Dataset.from_tensors(batch))))[1].numpy()[0]
@@ -45,7 +57,7 @@ def filled(model, images, targets):
 
 def test_with_full_labels_only_the_confidence_changes(tiny, eyes):
     before = eye_targets([replace(eyes[0].eyes[0], box=np.array([20.0, 30, 100, 70]))], np.zeros((0, 4)), (128, 96))
-    after = filled(tiny(), eyes, before)
+    after = filled(tiny(extended=True), eyes, before)
     assert after[:, Target.OBJECT] == pytest.approx(0.7 * before[:, Target.OBJECT])
     assert (np.delete(after, Target.OBJECT, 1) == np.delete(before, Target.OBJECT, 1)).all()
 
