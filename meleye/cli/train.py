@@ -8,7 +8,10 @@ from pathlib import Path
 from meleye import training
 from meleye.cli import label_options, stdout
 from meleye.cli.quiet import import_tensorflow_quietly
+from meleye.pipelines.augment import Augmentation
 from meleye.training.settings import RECIPES, Settings
+
+_AUGMENTATIONS = {"all": None, "no-painting": Augmentation().without_painting(), "none": Augmentation.none()}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,11 +38,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--batch-size", type=int, metavar="N", help="on each device (default: 32 eye crops, or 6 face mosaics)")
     add("--learning-rate", type=float, metavar="RATE", help="at its peak (default: the recipe's)")
     add("--kmeans-anchors", action="store_true", help="fit an eye model's anchors to the labels, from scratch")
+    add("--augmentation", choices=_AUGMENTATIONS, default="all", help="of eyes (default: all)")
     add("--seed", type=int, default=0, help="for the split, the weights and the batches (default: 0)")
 
 
 def run(args: argparse.Namespace) -> int:
-    settings = Settings(**{field.name: getattr(args, field.name) for field in fields(Settings)})
+    options = {field.name: getattr(args, field.name) for field in fields(Settings)}
+    settings = Settings(**options | {"augmentation": _AUGMENTATIONS[args.augmentation]})
     images = label_options.load(args.labels, args)
     validation = label_options.load(args.validation, args) if args.validation else None
     import_tensorflow_quietly()

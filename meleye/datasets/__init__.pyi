@@ -1,6 +1,8 @@
 from . import formats as formats
+from .batches import Augmentation as Augmentation
 from .batches import eye_pipeline as eye_pipeline
 from .batches import face_pipeline as face_pipeline
+from .batches import finder_pipeline as finder_pipeline
 from .loading import LabelledImage as LabelledImage
 from .loading import load as load
 from .saving import save as save

@@ -1,13 +1,14 @@
 """Making one tile look as if another camera took it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cache
 
 import cv2
 import numpy as np
 
 from meleye.core import boxes, landmarks
+from meleye.core.errors import InputError
 from meleye.core.view import blank_outside, standardise
 from meleye.pipelines.painting.covers import paint_cover
 from meleye.pipelines.painting.glasses import paint_frames, paint_glare
@@ -22,8 +23,16 @@ _SMALLEST_PAINTED = 20  # pixels across an eye
 
 @dataclass(frozen=True, kw_only=True)
 class Augmentation:
-    """The share of the tiles that gets each change. 0 turns one off."""
+    """The share of the tiles that gets each change. 0 turns one off.
 
+    Whatever the shares, an eye is shown at varied sizes, places and rolls, and slightly sheared.
+
+    Example:
+        >>> own_camera = meleye.datasets.Augmentation(grey=0, jpeg=0).without_painting()
+    """
+
+    mirror: float = 0.5
+    exposure: bool = True  # whether gamma, white balance, gain and offset vary, which they do in every tile
     infrared: float = 0.3  # the red channel alone
     grey: float = 0.25
     eyeball: float = 0.85  # of the infrared tiles: a painted eyeball, whose pupil shows
@@ -43,19 +52,33 @@ class Augmentation:
     jpeg: float = 0.2
     noise: float = 1.0
 
+    def __post_init__(self) -> None:
+        for name, share in vars(self).items():
+            if not 0 <= share <= 1:
+                raise InputError(f"{name} is {share}. Give a share of the tiles, from 0 to 1.")
+
+    @classmethod
+    def none(cls) -> "Augmentation":
+        """No change to the pixels, and no mirroring."""
+        return replace(cls(), **{field.name: False for field in fields(cls)})
+
+    def without_painting(self) -> "Augmentation":
+        """The same, with no painted eyeballs, lids, glasses, glare, hair or covers."""
+        return replace(self, eyeball=0, blink=0, frames=0, dark_glasses=0, glare=0, stray_glare=0, hair=0, cover=0)
+
 
 def augment(tile: Tile, box_width: float, shares: Augmentation, rng: np.random.Generator) -> None:
     """Change `tile` in place and standardise it. `box_width` is how large an eye would be in it."""
     draw = rng.random()
     infrared = draw < shares.infrared
-    power = np.exp(rng.normal(0, 0.25))
+    power = np.exp(rng.normal(0, 0.25)) if shares.exposure else 1.0
     if infrared:
         # Skin is brighter and flatter in infrared than in red.
         tile.pixels = _gamma(cv2.extractChannel(tile.pixels, 0), power * rng.uniform(0.5, 1))
     elif draw < shares.infrared + shares.grey:
         tile.pixels = _gamma(cv2.cvtColor(tile.pixels, cv2.COLOR_RGB2GRAY), power)
     else:
-        tile.pixels = cv2.transform(_gamma(tile.pixels, power), _colour_mix(rng))
+        tile.pixels = cv2.transform(_gamma(tile.pixels, power), _colour_mix(rng) if shares.exposure else np.eye(3))
     _change_eyes(tile, infrared, shares, rng)
     if box_width > _SMALLEST_PAINTED and rng.random() < shares.tight_crop:
         _crop_tightly(tile, box_width, rng)
@@ -66,10 +89,11 @@ def augment(tile: Tile, box_width: float, shares: Augmentation, rng: np.random.G
     if rng.random() < shares.overexposure:
         tile.pixels = np.minimum(tile.pixels, np.float32(tile.pixels.mean() * rng.uniform(1.1, 1.8)))
     _degrade(tile, box_width, shares, rng)
-    # In a real frame, the rest of the scene sets the mean and deviation.
-    spread = 0.12 if box_width > 0.3 * tile.inside.shape[1] else 0.35
-    gain, shift = np.exp(rng.normal(-spread / 3, spread)), rng.normal(0, 1.3 * spread)
-    pixels = standardise(tile.pixels, tile.inside) * np.float32(gain) + np.float32(shift)
+    pixels = standardise(tile.pixels, tile.inside)
+    if shares.exposure:  # in a real frame, the rest of the scene sets the mean and deviation
+        spread = 0.12 if box_width > 0.3 * tile.inside.shape[1] else 0.35
+        gain, shift = np.exp(rng.normal(-spread / 3, spread)), rng.normal(0, 1.3 * spread)
+        pixels = pixels * np.float32(gain) + np.float32(shift)
     tile.pixels = blank_outside(pixels, tile.inside)
 
 

@@ -122,9 +122,8 @@ class EyeSampler:
         else:
             centre, scale = np.clip(boxes.centres(eye.box), 0, picture.shape[1::-1]), width / box_width(eye)
             roll += eye.roll
-        distortion = np.array(
-            [[1 if rng.random() < 0.5 else -1, rng.normal(0, 0.04)], [0, np.exp(rng.normal(0, 0.07))]]
-        )
+        flip = 1 if rng.random() < 1 - self.augmentation.mirror else -1
+        distortion = np.array([[flip, rng.normal(0, 0.04)], [0, np.exp(rng.normal(0, 0.07))]])
         linear = distortion @ View.centred(centre, scale, size, roll).linear
         place = size * (0.5 + rng.uniform(-framing.jitter, framing.jitter, 2) * (eye is not None))
         tile = cut_tile(image, picture, View(linear, place - linear @ centre, size))

@@ -15,6 +15,7 @@ from meleye import models, tasks
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
 from meleye.losses.terms import SumOfTerms
+from meleye.pipelines.augment import Augmentation
 from meleye.training import distribution
 from meleye.training.anchors import eye_anchors
 from meleye.training.retention import keep_unlabelled, with_rehearsal
@@ -43,6 +44,8 @@ class Plan:
             "learning_rate": self.stage.learning_rates[0],
             "kmeans_anchors": self.kmeans_anchors,
             "seed": self.seed,
+            # Only what was changed, so that a run outlives new defaults.
+            "augmentation": dict(sorted(vars(self.stage.augmentation).items() - vars(Augmentation()).items())),
         }
 
     def starting_model(self, images: Sequence[LabelledImage]) -> keras.Model:
@@ -70,9 +73,9 @@ class Plan:
             )
         own, pipeline = images[place::workers], self.task.pipeline
         changes: list[Callable] = [to_grey] if model.input_shape[-1] == 1 else []
-        if self.task.uses_sampler and self.stage.name == "fine-tune":
-            own, odds = with_rehearsal(own)
-            pipeline = partial(pipeline, weights=odds)
+        if self.task.uses_sampler:
+            own, odds = with_rehearsal(own) if self.stage.name == "fine-tune" else (own, None)
+            pipeline = partial(pipeline, weights=odds, augmentation=self.stage.augmentation)
         if self.task is tasks.EYES and self.stage.name == "fine-tune":
             changes.append(keep_unlabelled(model, images))  # now, before a checkpoint replaces the starting weights
 
@@ -130,6 +133,8 @@ def _stage(recipe: Stage, settings: Settings, task: tasks.Task, pictures_per_dev
     batch_size = settings.batch_size or task.batch_size or recipe.batch_size
     if batch_size < task.smallest_batch:
         raise InputError(f"batch_size is {batch_size}. Give at least {task.smallest_batch}.")
+    if settings.augmentation and not task.uses_sampler:
+        raise InputError("Faces and the paper's recipe have an augmentation of their own. Leave `augmentation` out.")
     epoch = settings.steps_per_epoch or max(recipe.steps_per_epoch, math.ceil(pictures_per_device / batch_size))
     peak, final = recipe.learning_rates
     # Only batches that mix scales leave statistics that need a last stretch to settle.
@@ -140,6 +145,7 @@ def _stage(recipe: Stage, settings: Settings, task: tasks.Task, pictures_per_dev
         longest_epoch=epoch,
         learning_rates=(settings.learning_rate or peak, final),
         frozen_statistics=recipe.frozen_statistics if freezes else 0,
+        augmentation=settings.augmentation or recipe.augmentation,
         batch_size=batch_size,
     )
 

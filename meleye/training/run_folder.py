@@ -20,7 +20,7 @@ LITERT = "model.tflite"
 CURVES = "curves.png"
 PREVIEWS = "previews"
 _LOCK = ".lock"
-_NOT_IN_0_1_0 = ("pictures", "model_file", "keeps_parts")  # a run of that release gains them when it resumes
+_NOT_IN_0_1_0 = ("pictures", "model_file", "keeps_parts", "augmentation")  # its runs gain them when they resume
 _FINGERPRINTS = ("labels", "validation_labels", "pictures", "model_file")
 _UNFINISHED = "." + "[0-9a-f]" * 8 + ".*"  # what `writing` leaves behind when the process is killed
 

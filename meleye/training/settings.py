@@ -62,6 +62,7 @@ class Settings:
     learning_rate: float | None = None  # at its peak
     kmeans_anchors: bool = False  # for eyes, from scratch; the paper's recipe always has them
     seed: int = 0
+    augmentation: Augmentation | None = None  # for eyes, in any recipe but the paper's
 
     def __post_init__(self) -> None:
         if self.recipe is not None and self.recipe not in RECIPES:

@@ -145,6 +145,16 @@ def test_the_papers_recipe(tiny, eyes, monkeypatch):
     assert next(iter(plan.batches(eyes, model)(0)))[0].shape == (8, 288, 384, 3)
 
 
+def test_the_augmentation_that_is_set_reaches_the_batches(tiny, eyes):
+    left_only = [image for image in eyes if image.eyes[0].side == "left"]
+    sides = []
+    for augmentation in (None, meleye.datasets.Augmentation(mirror=0)):
+        plan = plan_run(Settings(recipe="scratch", augmentation=augmentation), left_only, 1)
+        sides.append(set(next(plan.batches(left_only, tiny())(0).as_numpy_iterator())[1][..., Target.LEFT].flat))
+    assert sides == [{-1, 0, 1}, {-1, 1}]
+    assert plan.to_dict()["augmentation"] == {"mirror": 0}
+
+
 def test_a_model_for_grey_pictures_gets_them(tiny, eyes):
     model = tiny(channels=1)
     boxes_only = [replace(image, eyes=[meleye.datasets.EyeLabel(image.eyes[0].box)]) for image in eyes]
@@ -177,6 +187,7 @@ def test_the_papers_augmentation_moves_labels_with_the_picture(eyes):
         (["--model", "el_yolo", "--recipe", "fine-tune"], "no shipped weights"),
         (["--kmeans-anchors"], "recipe scratch"),
         (["--model", "eye_finder", "--recipe", "paper"], "in neither paper"),
+        (["--recipe", "paper", "--augmentation", "none"], "augmentation of their own"),
     ],
 )
 def test_bad_options_are_refused_before_anything_is_written(labels, tmp_path, capsys, options, message):
