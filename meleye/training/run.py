@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import keras
@@ -60,6 +60,7 @@ def train(
         The finished run; `None` on a worker that is not the chief.
     """
     folder, settings = Path(out), settings or Settings()
+    settings = replace(settings, model=settings.model or run_folder.model_begun_with(folder))
     strategy = strategy or distribution.choose_strategy()
     keeps_parts = run_folder.keeps_parts(folder)
     given = _divide(images, validation, settings.seed, keeps_parts)

@@ -11,6 +11,7 @@ from typing import Any
 import keras
 from filelock import FileLock, Timeout
 
+from meleye import weights
 from meleye.core.errors import InputError
 from meleye.io.files import writing
 
@@ -49,6 +50,12 @@ def keeps_parts(folder: Path) -> bool:
     """A run that 0.1.0 began goes on with its split, which took no notice of a set's own parts or of copies."""
     stored = _stored_settings(folder)
     return stored.get("keeps_parts", not stored)
+
+
+def model_begun_with(folder: Path) -> str | None:
+    """The shipped model that the run in `folder` started from. Another may have become the default since."""
+    model = _stored_settings(folder).get("model")
+    return model if model in weights.names() else None
 
 
 def _stored_settings(folder: Path) -> dict[str, Any]:

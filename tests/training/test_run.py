@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import h5py
 import keras
@@ -15,7 +16,7 @@ from meleye.core.anchors import cell_anchors
 from meleye.core.grid import Target
 from meleye.datasets.batches import paper_pipeline
 from meleye.io.images import read_image, write_image
-from meleye.layers import AnchorDecoder, ConvNorm
+from meleye.layers import AnchorDecoder, ConvNorm, FinderGrid
 from meleye.models.faces import Level, face_head
 from meleye.training import Settings, eye_anchors, train
 from meleye.training.plan import plan_run
@@ -97,6 +98,41 @@ def test_a_run_of_0_1_0_keeps_its_own_split(finished, eyes, tiny_file, tmp_path)
     for _ in range(2):
         assert main(command(tmp_path / "set", tmp_path / "run", tiny_file)) == 0
     assert main(command(tmp_path / "set", finished, tiny_file)) == 1
+
+
+def test_a_run_that_0_1_0_stopped_resumes(tmp_path, monkeypatch, capsys):
+    """That release stopped this command after its first epoch. The archive lacks only the run's pictures."""
+    shutil.unpack_archive(Path(__file__).parents[1] / "fixtures" / "stopped_run_0.1.0.zip", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    before = read_log(Path("run/log.csv"))
+    options = ["--model", "start.keras", "--epochs", "2", "--steps-per-epoch", "2", "--batch-size", "8"]
+    assert main(["train", "labels", "--out", "run", *options]) == 0
+    said = capsys.readouterr().err
+    assert "epoch 1/2" not in said
+    assert "epoch 2/2" in said
+    assert read_log(Path("run/log.csv"))[:2] == before
+    assert int(meleye.load_model("run/model.keras").optimizer.iterations) == 4
+
+
+def test_a_run_keeps_the_model_that_was_the_default_when_it_began(eyes, tmp_path, monkeypatch):
+    def stop(plan, *_):
+        raise KeyboardInterrupt(plan.model)
+
+    monkeypatch.setattr("meleye.training.run._fit", stop)
+    for settings in (Settings("mel_yolo"), Settings()):
+        with pytest.raises(KeyboardInterrupt, match=r"^mel_yolo$"):
+            train(eyes, tmp_path, settings=settings)
+
+
+def test_the_finder_trains_and_is_scored_beside_the_shipped_mel_yolo(eyes, tmp_path):
+    assert plan_run(Settings("eye_finder"), eyes, 1).task.name == "finder"
+    image = keras.Input((None, None, 3))
+    start = keras.initializers.Constant([-5, 0, 0, 0, 1, 0, 0] * 2)
+    head = keras.layers.Conv2D(14, 1, bias_initializer=start)(ConvNorm(4, 16, 16, "tanh")(image))
+    keras.Model(image, FinderGrid(16)(head), name="tiny_finder").save(tmp_path / "tiny.keras")
+    run = train(eyes[:5], tmp_path / "run", settings=Settings(tmp_path / "tiny.keras", None, 1, 2, batch_size=8))
+    assert {"place_loss", "roll_loss", "val_found", "val_quality"} <= run.log[1].keys()
+    assert meleye.EyeDetector(run.litert).finder.description.model == "tiny_finder"
 
 
 def test_a_killed_run_resumes_to_the_same_weights(finished, labels, tiny_file, tmp_path, capsys):
