@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -6,17 +7,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from meleye import datasets
+from meleye import InputError, datasets
 from meleye.core import grid, landmarks
 from meleye.core.grid import Target
-from meleye.core.labels import EyeLabel
-from meleye.core.view import View
+from meleye.core.labels import EyeLabel, LabelledImage
+from meleye.core.view import View, standardise
+from meleye.pipelines.augment import augment
+from meleye.pipelines.painting.covers import paint_cover
 from meleye.pipelines.painting.glasses import paint_frames
 from meleye.pipelines.painting.hair import paint_hair
 from meleye.pipelines.painting.lids import move_upper_lid
 from meleye.pipelines.painting.repaint import repaint_eyeball
-from meleye.pipelines.targets import eye_targets
-from meleye.pipelines.tile import Tile, cut_tile
+from meleye.pipelines.targets import eye_targets, finder_targets
+from meleye.pipelines.tile import Tile, TrainingEye, cut_tile
 
 EYES = datasets.synthetic_eyes(6, closure=0)
 
@@ -92,8 +95,74 @@ def test_targets_mark_the_centre_cell_and_mask_what_is_unlabelled():
 def test_a_resumed_pipeline_gives_the_batches_of_an_unbroken_one():
     whole = list(datasets.eye_pipeline(EYES, batch_size=8, steps=4).as_numpy_iterator())
     resumed = list(datasets.eye_pipeline(EYES, batch_size=8, steps=2, first_step=2).as_numpy_iterator())
-    assert {inputs.shape for inputs, _ in whole} == {(8, 96, 128, 3), (1, 288, 384, 3)}
+    assert {inputs.shape for inputs, _ in whole} == {(8, 96, 128, 3), (1, 288, 384, 3), (8, 64, 96, 3), (8, 64, 64, 3)}
     for first, second in zip(whole[2:], resumed, strict=True):
         assert np.isfinite(first[0]).all()
         np.testing.assert_array_equal(first[0], second[0])
         np.testing.assert_array_equal(first[1], second[1])
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("quarters", range(4))
+def test_the_finders_targets_follow_the_pixels_through_turns_and_a_mirror(quarters, mirrored):
+    """The right eye is a red spot and the left a green one. A blue one lies toward the chin."""
+    picture = np.zeros((128, 192, 3), np.uint8)
+    for channel, (x, y) in enumerate([(53, 45), (101, 45), (77, 85)]):
+        picture[y - 2 : y + 2, x - 2 : x + 2, channel] = 255
+    eyes = [EyeLabel(np.array([x - 11.0, 40, x + 11, 50]), side=side) for x, side in ((53, "right"), (101, "left"))]
+    view = View.centred(np.array([96, 64]), 1, (192, 128))
+    tile = cut_tile(LabelledImage(Path("face.png"), eyes), picture, view.mirrored() if mirrored else view)
+    for _ in range(quarters):
+        tile.turn()
+    size = tile.pixels.shape[1::-1]
+    red, green, blue = (np.argwhere(tile.pixels[..., n] > 127).mean(0)[::-1] + 0.5 for n in range(3))
+    down_x, down_y = (blue - (red + green) / 2) / 40
+    targets = finder_targets(tile.eyes, tile.ignore, size)
+    middles = grid.cells(*size, (16,))[:, :2]
+
+    for rows, spots in ((targets[:, :9], [red, green]), (targets[:, 9:], [(red + green) / 2])):
+        marked = rows[:, 0] == 1
+        centres = np.unique((middles + 16 * rows[:, 1:3])[marked].round(2), axis=0)
+        np.testing.assert_allclose(centres, np.unique(spots, axis=0), atol=0.01)
+        np.testing.assert_allclose(16 * np.exp(rows[marked, 3]), 22, atol=0.01)
+        # Mirrored or not, a face's roll is a quarter turn from the way to its chin.
+        np.testing.assert_allclose(rows[marked, 4:6] - [down_y, -down_x], 0, atol=1e-5)
+    np.testing.assert_allclose(16 * np.exp(targets[targets[:, 9] == 1, 15]), 48, atol=0.01)
+
+
+def test_a_cover_marks_an_eye_by_how_much_of_it_is_painted_over():
+    label, answers = EYES[0].eyes[0], set()
+    x, y = label.landmarks[landmarks.OUTLINE].astype(int).T
+    for seed in range(40):
+        eye, before = TrainingEye(**vars(label)), np.random.default_rng(0).uniform(0, 255, (240, 320))
+        tile = Tile(before.astype(np.float32), np.ones((240, 320), np.uint8), [eye], np.zeros((0, 4)))
+        paint_cover(tile, eye, np.random.default_rng(seed))
+        painted = np.mean(np.abs(tile.pixels - before)[y, x] > 1e-3)
+        assert {True: painted < 0.5, None: painted > 0.2, False: painted > 0.8}[eye.visible]
+        assert eye_targets([eye], tile.ignore, (320, 224))[:, Target.OBJECT].any() == bool(eye.visible)
+        answers.add(eye.visible)
+    assert answers == {True, None, False}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_without_augmentation_a_tile_is_only_standardised(seed):
+    image = EYES[seed]
+    tile = cut_tile(image, image.pixels, View.centred(np.array([160, 120]), 0.5, (128, 96)))
+    expected = standardise(tile.pixels, tile.inside)
+    augment(tile, 60, datasets.Augmentation.none(), np.random.default_rng(seed))
+    np.testing.assert_allclose(tile.pixels, expected, atol=1e-4)
+
+
+def test_without_painting_the_labels_stay_as_they_are():
+    image, rng = datasets.synthetic_eyes(1, closure=0, glasses=False)[0], np.random.default_rng(0)
+
+    def is_changed(augmentation):
+        tile = cut_tile(image, image.pixels, View.centred(np.array([160, 120]), 0.5, (128, 96)))
+        eye, points = tile.eyes[0], tile.eyes[0].landmarks.copy()
+        augment(tile, 60, augmentation, rng)
+        return (eye.glasses, eye.visible) != (False, True) or not np.array_equal(eye.landmarks, points)
+
+    assert any(is_changed(datasets.Augmentation()) for _ in range(60))
+    assert not any(is_changed(datasets.Augmentation().without_painting()) for _ in range(60))
+    with pytest.raises(InputError, match="hair is 5"):
+        datasets.Augmentation(hair=5)

@@ -108,7 +108,7 @@ def test_the_shipped_terms(cells):
     iris = soft_length(miss[[18, 19, 20]] - miss[[23, 22, 21]]).mean()
     expected = {
         "box": (2 - AREA_SHARE) * plain_box_losses(BOX, predicted[0, :4])["ciou"],
-        "confidence": 2.5 * (focal(1, expit(predicted[0, 4]), 0.1) + focal(0, expit(predicted[1, 4]), 0.1)),
+        "confidence": 3.5 * (focal(1, expit(predicted[0, 4]), 0.2) + focal(0, expit(predicted[1, 4]), 0.2)),
         "class": 1.5 * (focal(1, classes[0] + classes[1], 1) + focal(1, classes[1] + classes[3], 1)),
         "landmark": 55 * np.average(soft_length(miss), weights=weights) / BOX[2],
         "diameter": 35 * (0.75 * pupil + 0.25 * iris) / BOX[2],
@@ -129,6 +129,33 @@ def test_the_lid_hinge(cells, is_open, gap, expected):
     assert terms(MelYoloLoss(lid_weight=1), *cells)["lid"] == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.parametrize(("shift", "expected"), [(0, 0), (5, 0), (30, 0.3 * (0.5 - 0.12))])
+def test_unlabelled_corners_are_free_near_the_box_and_held_beyond(cells, shift, expected):
+    true, predicted = cells
+    true[0, Target.POINT_KNOWN] = 0
+    predicted[0, 9:].reshape(29, 2)[[0, 12]] = [[14 + shift, 30], [66 + shift, 30]]
+    assert terms(MelYoloLoss(lid_weight=1), *cells)["lid"] == pytest.approx(expected, abs=2e-3)
+
+
+@pytest.mark.parametrize(("is_open", "weight"), [(0.9, 1), (0.1, 3), (-1, 0)])
+def test_open_and_roll_count_as_classes(cells, is_open, weight):
+    true, predicted = cells
+    true[0, Target.OPEN_PROBABILITY], true[0, Target.ROLL] = is_open, (0.6, 0.8)
+    extended = np.hstack([predicted, np.float32([[0.5, 1, 0]] * 3)])
+    entropy = -is_open * math.log(expit(0.5)) - (1 - is_open) * math.log(expit(-0.5))
+    expected = terms(MelYoloLoss(class_weight=1), *cells)
+    expected["class"] += weight * entropy + soft_length(np.array([0.4, -0.8]))
+    assert terms(MelYoloLoss(class_weight=1), true, extended) == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_turned_eye_is_background_for_a_model_without_roll(cells):
+    true, predicted = cells
+    true[0, Target.TURNED] = 1
+    found = terms(MelYoloLoss.paper(), *cells)
+    assert found["box"] == 0
+    assert found["confidence"] == pytest.approx(sum(focal(0, expit(logit)) for logit in predicted[:2, 4]), rel=1e-4)
+
+
 @pytest.mark.parametrize("landmark_error", ["distance", "mse", "l2", "l1"])
 def test_what_a_label_lacks_gets_no_gradient(landmark_error):
     eye = EyeLabel(np.array([30.0, 30, 90, 54]), side="left")
@@ -137,7 +164,7 @@ def test_what_a_label_lacks_gets_no_gradient(landmark_error):
     predicted = tf.constant(np.random.default_rng(0).uniform(1, 3, (*true.shape[:2], 67)), tf.float32)
     with tf.GradientTape() as tape:
         tape.watch(predicted)
-        loss = MelYoloLoss(landmark_error)(true, predicted)
+        loss = MelYoloLoss(landmark_error, lid_weight=0)(true, predicted)
     gradient = tape.gradient(loss, predicted).numpy()[0]
     assert np.flatnonzero(gradient[:, 9:].any(0)).tolist() == [12, 13]
     # With glasses unknown, each side's two classes move in proportion, which leaves their ratio to first order.

@@ -8,9 +8,9 @@ import pytest
 
 import meleye
 from meleye import InputError, export, models
-from meleye.core.labels import EyeLabel
 from meleye.models import backbones, faces
-from meleye.pipelines.targets import eye_targets
+from meleye.pipelines.targets import eye_targets, finder_targets
+from meleye.pipelines.tile import TrainingEye
 from meleye.runtime.loading import load_network
 
 SIDE = 128
@@ -25,12 +25,13 @@ PUBLISHED = {  # millions of parameters
 }
 
 
-def batch(task):
+def batch(task, name):
     pictures = np.random.default_rng(0).normal(size=(1, SIDE, SIDE, 3)).astype(np.float32)
     if task == "faces":
         return pictures, np.array([[[60, 70, 50, 64, 1]]], np.float32)
-    eye = EyeLabel(np.array([30.0, 40, 90, 66]), np.linspace([35, 45], [85, 60], 29), "left", glasses=False)
-    return pictures, eye_targets([eye], np.zeros((0, 4)), (SIDE, SIDE))[None]
+    eye = TrainingEye(np.array([30.0, 40, 90, 66]), np.linspace([35, 45], [85, 60], 29), "left", glasses=False)
+    targets = finder_targets if name == "eye_finder" else eye_targets
+    return pictures, targets([eye], np.zeros((0, 4)), (SIDE, SIDE))[None]
 
 
 def slim_yolov3(name, monkeypatch):
@@ -53,7 +54,7 @@ def test_contract(name, tmp_path, monkeypatch):
     if name.startswith("yolov3"):
         model = slim_yolov3(name, monkeypatch)
 
-    pictures, targets = batch(entry.task)
+    pictures, targets = batch(entry.task, name)
     model.compile(keras.optimizers.SGD(0.01, global_clipnorm=1.0), entry.loss(), run_eagerly=True)
     before, after = (float(model.train_on_batch(pictures, targets)) for _ in range(2))
     assert after < before

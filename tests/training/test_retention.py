@@ -26,7 +26,7 @@ def test_gaps_get_the_starting_models_answers_and_labels_stay(tiny, eyes):
     model.set_weights([weight + 1 for weight in model.get_weights()])  # as training would
     after = next(tf.data.Dataset.from_tensors((inputs, before)).apply(fill).as_numpy_iterator())[1]
 
-    on_eye = before[..., Target.EYE_WEIGHT] > 0
+    on_eye = (before[..., Target.EYE_WEIGHT] > 0) & (before[..., Target.TURNED] == 0)
     before, after, predicted = before[on_eye], after[on_eye], predicted[on_eye]
     old, new = (targets[:, Target.POINTS].reshape(-1, 29, 2) for targets in (before, after))
     said = predicted[:, Predicted.POINTS].reshape(-1, 29, 2)

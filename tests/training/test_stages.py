@@ -1,9 +1,77 @@
+import itertools
+import subprocess
+import sys
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
 import h5py
 import numpy as np
+import pytest
 
-from meleye import models
+from meleye import datasets, models
+from meleye.pipelines.workers import repeated_batches
 from meleye.training.schedule import cosine_adam
-from meleye.training.stages import save_without_optimiser
+from meleye.training.settings import Stage
+from meleye.training.stages import EpochLog, read_log, save_without_optimiser, train_stages
+
+LEARN = Stage("learn", 4, (1e-2, 1e-3), batch_size=1, longest_epoch=2)
+STAGES = LEARN, replace(LEARN, name="settle", frozen_statistics=1)
+
+
+def test_stages_that_were_stopped_end_as_unbroken_ones_do(tiny, eyes, tmp_path, monkeypatch):
+    def build(name, weights):
+        model = tiny()
+        if weights:
+            model.load_weights(weights)
+        return model
+
+    monkeypatch.setattr(models, "build", build)
+    asked = []
+
+    def batches(stage, seed, first_step):
+        asked.append((stage.name, seed, first_step))
+        return datasets.eye_pipeline(eyes, 1, 2, seed, first_step, zoomed=False)
+
+    def train(out):
+        return train_stages("mel_yolo", STAGES, lambda stage, seed: partial(batches, stage, seed), out, seed=7)
+
+    def stop_settling(log, epoch, logs):
+        if (log.path.parent.name, epoch) == ("settle", 1):
+            raise KeyboardInterrupt
+        write_row(log, epoch, logs)
+
+    straight, write_row = build("", train(tmp_path / "straight")), EpochLog.on_epoch_end
+    with monkeypatch.context() as patch:
+        patch.setattr(EpochLog, "on_epoch_end", stop_settling)
+        with pytest.raises(KeyboardInterrupt):
+            train(tmp_path / "stopped")
+    resumed = build("", train(tmp_path / "stopped"))
+
+    assert asked == [("learn", 7, 0), ("settle", 8, 0)] * 2 + [("settle", 8, 2)]
+    assert [row["epoch"] for row in read_log(tmp_path / "stopped/settle/log.csv")] == [1, 2]
+    for one, other in zip(resumed.get_weights(), straight.get_weights(), strict=True):
+        np.testing.assert_allclose(one, other, rtol=1e-3, atol=1e-5)
+    learnt, settled = build("", tmp_path / "stopped/learn/result.weights.h5").layers[1], resumed.layers[1]
+    assert learnt.mean.numpy().any()
+    np.testing.assert_array_equal(settled.mean.numpy(), learnt.mean.numpy())
+    assert (settled.kernel.numpy() != learnt.kernel.numpy()).any()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the workers are forked")
+@pytest.mark.parametrize("first_step", [0, 70, 130])
+def test_blocks_of_batches_repeat_in_order_from_any_step(first_step):
+    order = [number for block in (0, 60, 120) for _ in range(2) for number in range(block, block + 60)]
+    batches = repeated_batches(lambda number: (np.array(number), np.array(-number)), 2, 2, int, first_step)
+    assert list(itertools.islice(batches, 125)) == [(number, -number) for number in order[first_step:][:125]]
+    batches.close()
+
+
+def test_the_eye_recipe_imports_no_tensorflow_of_its_own():
+    """It runs where Keras has another backend. Here Keras needs TensorFlow, so it is hidden only afterwards."""
+    hide = "import sys, keras; keras.backend.backend = lambda: 'jax'; sys.modules['tensorflow'] = None"
+    recipes = Path(__file__).parents[2] / "recipes"
+    subprocess.run([sys.executable, "-c", f"{hide}; sys.path.insert(0, sys.argv[1]); import eyes", recipes], check=True)
 
 
 def test_shipped_weights_leave_the_optimiser_behind(tmp_path):
