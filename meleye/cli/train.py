@@ -44,7 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     options = {field.name: getattr(args, field.name) for field in fields(Settings)}
-    settings = Settings(**options | {"augmentation": _AUGMENTATIONS[args.augmentation]})
+    options["augmentation"] = _AUGMENTATIONS[args.augmentation]
+    settings = Settings(**options)
     images = label_options.load(args.labels, args)
     validation = label_options.load(args.validation, args) if args.validation else None
     import_tensorflow_quietly()

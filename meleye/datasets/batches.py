@@ -44,7 +44,7 @@ def eye_pipeline(
             from the last.
         zoomed: mix zoomed crops with frames. `False` gives frames only.
         weights: how often to draw each picture.
-        decoys: hard negatives, as pictures with the box of a false alarm.
+        decoys: hard negatives, as pictures with the box of a false detection.
         frame_size: width and height of the frames, as multiples of 32.
         augmentation: how often each change is made, such as `Augmentation(hair=0, frames=0)`.
     """

@@ -40,7 +40,7 @@ class EyeSampler:
 
     Args:
         weights: how often to draw each picture, in any unit; equally by default.
-        hard_negatives: false alarms to train against.
+        hard_negatives: false detections to train against.
     """
 
     def __init__(

@@ -17,8 +17,8 @@ from meleye.pipelines.sampler import HardNegative
 from meleye.pipelines.tile import box_width
 
 _SIDE, _BATCH = 256, 100
-_MISLABELLED = 0.005  # the surest false alarms are mostly eyes that nobody labelled
-_EAGER = DetectorSettings(proposal_threshold=0.15)
+_MISLABELLED = 0.005  # the surest false negatives are mostly eyes that nobody labelled
+_LENIENT = DetectorSettings(proposal_threshold=0.15)
 
 
 def mine_hard_negatives(
@@ -29,19 +29,20 @@ def mine_hard_negatives(
     most: int = 12_000,
 ) -> list[HardNegative]:
     """The `most` confident false proposals of the finder `model`, in random `views` of labelled `images`."""
-    rng, alarms = np.random.default_rng(0), []
+    rng, negatives = np.random.default_rng(0), []
     for numbers in rng.choice(len(images), (math.ceil(views / _BATCH), _BATCH), p=np.divide(weights, sum(weights))):
         drawn = [(images[number], _view(images[number], rng)) for number in numbers]
         heads = model.predict_on_batch(np.stack([view.standardised(pixels_of(image)) for image, view in drawn]))
         for (image, view), head in zip(drawn, heads, strict=True):
-            for window in suppress(decode(head.reshape(_SIDE // finder.STRIDE, -1, head.shape[-1]), 0, 1 + 1j, _EAGER)):
+            cells = head.reshape(_SIDE // finder.STRIDE, -1, head.shape[-1])
+            for window in suppress(decode(cells, 0, 1 + 1j, _LENIENT)):
                 centre, width = view.place(window.centre.real, window.centre.imag), window.width / view.scale
                 roll = window.roll + math.atan2(view.linear[0, 1], view.linear[0, 0])
-                if width >= _EAGER.smallest_eye and _is_false(Window(centre, width, roll, 0), image):
+                if width >= _LENIENT.smallest_eye and _is_false(Window(centre, width, roll, 0), image):
                     box = boxes.around(np.array([centre.real, centre.imag]), width * np.array([1, 0.5]))
-                    alarms.append((window.score, image, np.append(box, roll)))
-    alarms.sort(key=lambda alarm: -alarm[0])
-    return [(image, box) for _, image, box in alarms[int(_MISLABELLED * len(alarms)) :][:most]]
+                    negatives.append((window.score, image, np.append(box, roll)))
+    negatives.sort(key=lambda negative: -negative[0])
+    return [(image, box) for _, image, box in negatives[int(_MISLABELLED * len(negatives)) :][:most]]
 
 
 def _view(image: LabelledImage, rng: np.random.Generator) -> View:

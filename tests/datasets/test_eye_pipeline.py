@@ -133,7 +133,7 @@ def test_the_finders_targets_follow_the_pixels_through_turns_and_a_mirror(quarte
 def test_a_cover_marks_an_eye_by_how_much_of_it_is_painted_over():
     label, answers = EYES[0].eyes[0], set()
     x, y = label.landmarks[landmarks.OUTLINE].astype(int).T
-    for seed in range(40):
+    for seed in range(150):
         eye, before = TrainingEye(**vars(label)), np.random.default_rng(0).uniform(0, 255, (240, 320))
         tile = Tile(before.astype(np.float32), np.ones((240, 320), np.uint8), [eye], np.zeros((0, 4)))
         paint_cover(tile, eye, np.random.default_rng(seed))

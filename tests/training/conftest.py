@@ -3,7 +3,7 @@ import pytest
 
 import meleye
 from meleye.core import grid
-from meleye.layers import AnchorDecoder, ConvNorm, GridDecoder
+from meleye.layers import AnchorDecoder, ConvNorm, FinderGrid, GridDecoder
 
 
 def build_tiny(name="tiny", anchors=grid.ANCHORS, channels=3, extended=False):
@@ -23,6 +23,17 @@ def build_tiny(name="tiny", anchors=grid.ANCHORS, channels=3, extended=False):
 def tiny():
     keras.utils.set_random_seed(0)
     return build_tiny
+
+
+@pytest.fixture
+def tiny_finder():
+    def build():
+        image = keras.Input((None, None, 3))
+        start = keras.initializers.Constant([-5, 0, 0, 0, 1, 0, 0] * 2)
+        head = keras.layers.Conv2D(14, 1, bias_initializer=start)(ConvNorm(4, 16, 16, "tanh")(image))
+        return keras.Model(image, FinderGrid(16)(head), name="tiny_finder")
+
+    return build
 
 
 @pytest.fixture(scope="session")

@@ -33,7 +33,7 @@ def test_gaps_get_the_starting_models_answers_and_labels_stay(tiny, eyes):
     assert len(old)
     assert new[:, landmarks.OUTLINE] == pytest.approx(said[:, landmarks.OUTLINE], abs=1e-3)
     assert (after[:, Target.POINT_KNOWN] > 0).all()
-    assert (after[:, Target.LEFT] == 0.5).all()  # the tiny model has no idea
+    assert after[:, Target.LEFT] == pytest.approx(0.5)  # the tiny model has no idea
     assert new[:, landmarks.PUPIL_RIM].mean(1) == pytest.approx(old[:, landmarks.PUPIL_RIM].mean(1), abs=1e-3)
     assert (after[:, :4] == before[:, :4]).all()
     assert (after[:, Target.GLASSES] == before[:, Target.GLASSES]).all()

@@ -16,7 +16,7 @@ from meleye.core.anchors import cell_anchors
 from meleye.core.grid import Target
 from meleye.datasets.batches import paper_pipeline
 from meleye.io.images import read_image, write_image
-from meleye.layers import AnchorDecoder, ConvNorm, FinderGrid
+from meleye.layers import AnchorDecoder, ConvNorm
 from meleye.models.faces import Level, face_head
 from meleye.training import Settings, eye_anchors, train
 from meleye.training.plan import plan_run
@@ -124,12 +124,9 @@ def test_a_run_keeps_the_model_that_was_the_default_when_it_began(eyes, tmp_path
             train(eyes, tmp_path, settings=settings)
 
 
-def test_the_finder_trains_and_is_scored_beside_the_shipped_mel_yolo(eyes, tmp_path):
+def test_the_finder_trains_and_is_scored_beside_the_shipped_mel_yolo(tiny_finder, eyes, tmp_path):
     assert plan_run(Settings("eye_finder"), eyes, 1).task.name == "finder"
-    image = keras.Input((None, None, 3))
-    start = keras.initializers.Constant([-5, 0, 0, 0, 1, 0, 0] * 2)
-    head = keras.layers.Conv2D(14, 1, bias_initializer=start)(ConvNorm(4, 16, 16, "tanh")(image))
-    keras.Model(image, FinderGrid(16)(head), name="tiny_finder").save(tmp_path / "tiny.keras")
+    tiny_finder().save(tmp_path / "tiny.keras")
     run = train(eyes[:5], tmp_path / "run", settings=Settings(tmp_path / "tiny.keras", None, 1, 2, batch_size=8))
     assert {"place_loss", "roll_loss", "val_found", "val_quality"} <= run.log[1].keys()
     assert meleye.EyeDetector(run.litert).finder.description.model == "tiny_finder"

@@ -9,7 +9,7 @@ import h5py
 import numpy as np
 import pytest
 
-from meleye import datasets, models
+from meleye import models
 from meleye.pipelines.workers import repeated_batches
 from meleye.training.schedule import cosine_adam
 from meleye.training.settings import Stage
@@ -19,9 +19,9 @@ LEARN = Stage("learn", 4, (1e-2, 1e-3), batch_size=1, longest_epoch=2)
 STAGES = LEARN, replace(LEARN, name="settle", frozen_statistics=1)
 
 
-def test_stages_that_were_stopped_end_as_unbroken_ones_do(tiny, eyes, tmp_path, monkeypatch):
+def test_stages_that_were_stopped_end_as_unbroken_ones_do(tiny_finder, tmp_path, monkeypatch):
     def build(name, weights):
-        model = tiny()
+        model = tiny_finder()
         if weights:
             model.load_weights(weights)
         return model
@@ -31,10 +31,12 @@ def test_stages_that_were_stopped_end_as_unbroken_ones_do(tiny, eyes, tmp_path, 
 
     def batches(stage, seed, first_step):
         asked.append((stage.name, seed, first_step))
-        return datasets.eye_pipeline(eyes, 1, 2, seed, first_step, zoomed=False)
+        for step in itertools.count(first_step):
+            rng = np.random.default_rng([seed, step])
+            yield rng.random((2, 32, 32, 3), np.float32), rng.random((2, 4, 18), np.float32)
 
     def train(out):
-        return train_stages("mel_yolo", STAGES, lambda stage, seed: partial(batches, stage, seed), out, seed=7)
+        return train_stages("eye_finder", STAGES, lambda stage, seed: partial(batches, stage, seed), out, seed=7)
 
     def stop_settling(log, epoch, logs):
         if (log.path.parent.name, epoch) == ("settle", 1):
