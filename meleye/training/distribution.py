@@ -71,7 +71,7 @@ def fit(model: keras.Model, stage: Stage, batches_from: BatchSource, callbacks: 
         fit_remaining(model, stage, batches_from, callbacks, verbose=0)
         return
     _follow_chief(strategy, [*model.weights, *model.optimizer.variables])
-    done = int(model.optimizer.iterations)
+    done = int(model.optimizer.iterations.numpy())
     if done < stage.steps:
         fit_on_workers(model, batches_from(done), range(done // stage.steps_per_epoch, stage.epochs), callbacks)
 

@@ -54,7 +54,7 @@ def fit_remaining(
     verbose: int = 2,
 ) -> None:
     """The epochs of `stage` that the model's optimiser has not yet taken."""
-    done = int(model.optimizer.iterations)
+    done = int(model.optimizer.iterations.numpy())
     if done < stage.steps:
         batches = batches_from(done)
         model.fit(
