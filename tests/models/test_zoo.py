@@ -71,7 +71,12 @@ def test_contract(name, tmp_path, monkeypatch):
     network = load_network(loaded)
     for exported, level in zip(network(pictures[0]), export.cut_at_grid(model)(pictures), strict=True):
         np.testing.assert_allclose(exported, np.reshape(level, exported.shape), rtol=1e-3, atol=1e-3)
-    detector = meleye.EyeDetector(network, 0.0) if entry.task == "eyes" else meleye.FaceDetector(network, 0.0)
+    if name == "eye_finder":  # it finds nothing by itself
+        assert meleye.EyeDetector(network).finder is network
+        return
+    detector = (
+        meleye.EyeDetector(network, 0.0, refine=False) if entry.task == "eyes" else meleye.FaceDetector(network, 0.0)
+    )
     found = detector(np.random.default_rng(0).integers(256, size=(70, 90, 3), dtype=np.uint8))
     assert len(found)
     assert np.isfinite(found.boxes).all()
