@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
-from meleye.evaluation.sheet import plot_sheet
+from meleye.evaluation.plots import plot_sheet
 from meleye.io.figures import save_figure
 from meleye.io.labelled import pixels_of
 from meleye.layers.conv import FreezeStatistics

@@ -14,8 +14,7 @@ from meleye.datasets.batches import eye_pipeline, face_pipeline, finder_pipeline
 from meleye.evaluation.eye_matching import ATTRIBUTES, compare
 from meleye.evaluation.eye_scores import evaluate_eyes
 from meleye.evaluation.face_rates import evaluate_faces
-from meleye.evaluation.plots import panel_of
-from meleye.evaluation.sheet import Marks, Panel
+from meleye.evaluation.plots import Marks, Panel, panel_of
 from meleye.inference.eye_detector import EyeDetector
 from meleye.inference.face_detector import THRESHOLD, FaceDetector
 from meleye.layers import FinderGrid

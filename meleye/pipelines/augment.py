@@ -10,9 +10,8 @@ import numpy as np
 from meleye.core import boxes, landmarks
 from meleye.core.errors import InputError
 from meleye.core.view import blank_outside, standardise
-from meleye.pipelines.painting.covers import paint_cover
+from meleye.pipelines.painting.covers import paint_cover, paint_hair
 from meleye.pipelines.painting.glasses import paint_frames, paint_glare
-from meleye.pipelines.painting.hair import paint_hair
 from meleye.pipelines.painting.lids import move_upper_lid
 from meleye.pipelines.painting.repaint import repaint_eyeball
 from meleye.pipelines.tile import Tile, has_lids

@@ -3,6 +3,8 @@ from .anchors import kmeans_anchors as kmeans_anchors
 from .retention import keep_unlabelled as keep_unlabelled
 from .retention import with_rehearsal as with_rehearsal
 from .run import train as train
-from .schedule import cosine_adam as cosine_adam
 from .settings import Settings as Settings
+from .settings import Stage as Stage
 from .split import split_by_person as split_by_person
+from .stages import cosine_adam as cosine_adam
+from .stages import train_stages as train_stages

@@ -13,9 +13,8 @@ from meleye.core.grid import Target
 from meleye.core.labels import EyeLabel, LabelledImage
 from meleye.core.view import View, standardise
 from meleye.pipelines.augment import augment
-from meleye.pipelines.painting.covers import paint_cover
+from meleye.pipelines.painting.covers import paint_cover, paint_hair
 from meleye.pipelines.painting.glasses import paint_frames
-from meleye.pipelines.painting.hair import paint_hair
 from meleye.pipelines.painting.lids import move_upper_lid
 from meleye.pipelines.painting.repaint import repaint_eyeball
 from meleye.pipelines.targets import eye_targets, finder_targets

@@ -11,9 +11,8 @@ import pytest
 
 from meleye import models
 from meleye.pipelines.workers import repeated_batches
-from meleye.training.schedule import cosine_adam
 from meleye.training.settings import Stage
-from meleye.training.stages import EpochLog, read_log, save_without_optimiser, train_stages
+from meleye.training.stages import EpochLog, cosine_adam, read_log, save_without_optimiser, train_stages
 
 LEARN = Stage("learn", 4, (1e-2, 1e-3), batch_size=1, longest_epoch=2)
 STAGES = LEARN, replace(LEARN, name="settle", frozen_statistics=1)

@@ -1,4 +1,4 @@
-"""Painted patches, hands and hair that hide an eye, or only come near it."""
+"""Painted hair, patches and hands that cross an eye, hide it, or only come near it."""
 
 import math
 
@@ -6,13 +6,14 @@ import cv2
 import numpy as np
 
 from meleye.core import boxes, landmarks
+from meleye.core.labels import EyeLabel
 from meleye.core.subpixel import SHIFT, fixed
-from meleye.pipelines.painting.hair import hair_colour
 from meleye.pipelines.tile import Tile, TrainingEye, blend, has_lids
 
 _TURNS = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 _MISS_SHARE = 0.3  # of covers that lie beside the eye, so that a hand nearby does not lose it
 _SEEN_BELOW, _HIDDEN_ABOVE = 0.25, 0.85  # shares of the outline that are covered
+_ALONG = np.linspace(-1.6, 1.6, 7)[:, None]  # box widths from a lock's middle
 
 
 def paint_cover(tile: Tile, eye: TrainingEye, rng: np.random.Generator) -> None:
@@ -58,7 +59,7 @@ def _fingers(pixels: np.ndarray, width: float, rng: np.random.Generator) -> np.n
 def _hair(pixels: np.ndarray, width: float, rng: np.random.Generator) -> np.ndarray:
     across = _across(pixels, rng.normal(0, 0.4), rng) / np.float32(max(1, width * rng.uniform(0.01, 0.06)))
     strands = np.exp(rng.normal(0, rng.uniform(0.1, 0.5), 256)).astype(np.float32)
-    return _shaded(pixels, hair_colour(pixels, rng), strands[across.astype(int) % len(strands)])
+    return _shaded(pixels, _hair_colour(pixels, rng), strands[across.astype(int) % len(strands)])
 
 
 def _elsewhere(pixels: np.ndarray, width: float, rng: np.random.Generator) -> np.ndarray:
@@ -75,3 +76,28 @@ def _across(pixels: np.ndarray, angle: float, rng: np.random.Generator) -> np.nd
 
 def _shaded(pixels: np.ndarray, colour: np.ndarray | float, shade: np.ndarray) -> np.ndarray:
     return np.minimum(np.float32(colour) * (shade if pixels.ndim == 2 else shade[..., None]), 255)
+
+
+def paint_hair(pixels: np.ndarray, eye: EyeLabel, rng: np.random.Generator) -> None:
+    """A lock that hangs over one end of `eye`, or a fringe above it, in float32 `pixels`, in place.
+
+    The labels stay, so the network learns to place a corner that it cannot see.
+    """
+    width, count = float(boxes.sizes(eye.box)[0]), int(rng.integers(4, 50))
+    fringe = rng.random() < 0.3
+    middle = np.array([0, -rng.uniform(1.6, 2)] if fringe else [rng.choice([-1, 1]) * rng.uniform(0.35, 0.75), 0])
+    spread = rng.normal(0, [0.4 if fringe else rng.uniform(0.05, 0.16), 0.08], (count, 1, 2))
+    slant = rng.normal(0, 0.1 if fringe else 0.3) + rng.normal(0, 0.06, (count, 1, 1))
+    strands = np.concatenate([slant * _ALONG + rng.normal(0, 0.06) * _ALONG**2, 0 * slant + _ALONG], axis=-1)
+    lines = fixed(boxes.centres(eye.box) + width * (middle + spread + strands))
+    strokes = np.zeros(pixels.shape[:2], np.uint8)
+    for group in np.array_split(lines, 3):
+        thickness = max(1, round(width * rng.uniform(0.005, 0.035)))
+        cv2.polylines(strokes, list(group), False, rng.uniform(130, 255), thickness, cv2.LINE_AA, SHIFT)
+    blend(pixels, _hair_colour(pixels, rng), strokes / np.float32(255))
+
+
+def _hair_colour(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """From black to blond: (3,) for colour `pixels`, and one level for grey."""
+    shade = min(255, float(pixels.mean()) * rng.uniform(0.05, 1.2) ** 2)
+    return np.float32(shade) * np.array([1, 0.85, 0.65] if pixels.ndim == 3 else 1, np.float32)
