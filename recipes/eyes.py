@@ -12,14 +12,14 @@ import cv2
 import keras
 import numpy as np
 from corpus import load_eyes, weighted
+from mining import mine_hard_negatives
+from workers import repeated_batches
 
 from meleye import models
 from meleye.core.labels import LabelledImage
 from meleye.pipelines.augment import Augmentation
 from meleye.pipelines.eyes import Batch, finder_batch, mel_yolo_batch
 from meleye.pipelines.sampler import EyeSampler
-from meleye.pipelines.workers import repeated_batches
-from meleye.training.mining import mine_hard_negatives
 from meleye.training.settings import Stage
 from meleye.training.stages import RESULT, BatchSource, train_stages
 

@@ -22,7 +22,7 @@ class Stage:
     hard_negatives: bool = False  # the false proposals of the finder as it stood before this stage
     augmentation: Augmentation = field(default_factory=Augmentation)
     batch_size: int = 128
-    repeats: int = 4  # how often `repeated_batches` shows each: on a GPU, making one takes far longer than a step
+    repeats: int = 4  # how often a recipe may show each batch: on a GPU, making one takes far longer than a step
     weight_decay: float = 0.04
     warmup_steps: int | None = None  # by default as in `cosine_adam`
     longest_epoch: int = 3000  # steps between checkpoints

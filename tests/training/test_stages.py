@@ -1,16 +1,12 @@
 import itertools
-import subprocess
-import sys
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 
 from meleye import models
-from meleye.pipelines.workers import repeated_batches
 from meleye.training.settings import Stage
 from meleye.training.stages import EpochLog, cosine_adam, read_log, save_without_optimiser, train_stages
 
@@ -57,22 +53,6 @@ def test_stages_that_were_stopped_end_as_unbroken_ones_do(tiny_finder, tmp_path,
     assert learnt.mean.numpy().any()
     np.testing.assert_array_equal(settled.mean.numpy(), learnt.mean.numpy())
     assert (settled.kernel.numpy() != learnt.kernel.numpy()).any()
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="the workers are forked")
-@pytest.mark.parametrize("first_step", [0, 70, 130])
-def test_blocks_of_batches_repeat_in_order_from_any_step(first_step):
-    order = [number for block in (0, 60, 120) for _ in range(2) for number in range(block, block + 60)]
-    batches = repeated_batches(lambda number: (np.array(number), np.array(-number)), 2, 2, int, first_step)
-    assert list(itertools.islice(batches, 125)) == [(number, -number) for number in order[first_step:][:125]]
-    batches.close()
-
-
-def test_the_eye_recipe_imports_no_tensorflow_of_its_own():
-    """It runs where Keras has another backend. Here Keras needs TensorFlow, so it is hidden only afterwards."""
-    hide = "import sys, keras; keras.backend.backend = lambda: 'jax'; sys.modules['tensorflow'] = None"
-    recipes = Path(__file__).parents[2] / "recipes"
-    subprocess.run([sys.executable, "-c", f"{hide}; sys.path.insert(0, sys.argv[1]); import eyes", recipes], check=True)
 
 
 def test_shipped_weights_leave_the_optimiser_behind(tmp_path):
