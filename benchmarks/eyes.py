@@ -16,7 +16,7 @@ import meleye
 from meleye.core import boxes, landmarks
 from meleye.evaluation.eye_matching import compare
 from meleye.evaluation.eye_scores import EyeEvaluation
-from meleye.io.figures import save_figure
+from meleye.evaluation.plots import save_figure
 from meleye.io.images import read_image
 
 COLUMNS = ["found", "extra", "iou70", "side", "glasses", "open", "error", "success"]

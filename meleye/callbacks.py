@@ -12,8 +12,7 @@ import tensorflow as tf
 
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
-from meleye.evaluation.plots import plot_sheet
-from meleye.io.figures import save_figure
+from meleye.evaluation.plots import plot_sheet, save_figure
 from meleye.io.labelled import pixels_of
 from meleye.layers.conv import FreezeStatistics
 from meleye.runtime.conversion import cut_at_grid, describe

@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     result = _evaluate(detector, images, "evaluating")
     stdout.show(json.dumps(result.to_dict()) if args.json else result)
     if args.out:
-        from meleye.io.figures import save_figure  # Matplotlib takes longer to import than a small set to score
+        from meleye.evaluation.plots import save_figure  # Matplotlib takes longer to import than a small set to score
 
         lenient = copy.copy(detector)
         lenient.threshold = min(detector.threshold, _CURVE_THRESHOLD)

@@ -61,8 +61,12 @@ def run(args: argparse.Namespace, images: Sequence[LabelledImage]) -> int:
             tables["wider"] = {"ap": {setting: one.average_precision for setting, one in curves.items()}}
 
     if args.out:
-        from meleye.evaluation.plots import plot_curves, plot_rates, plot_roc  # Matplotlib takes long to import
-        from meleye.io.figures import save_figure
+        from meleye.evaluation.plots import (  # Matplotlib takes long to import
+            plot_curves,
+            plot_rates,
+            plot_roc,
+            save_figure,
+        )
 
         save_figure(plot_roc(roc) if is_fddb else plot_curves(curves), plots[0])
         save_figure(plot_rates(curve), plots[1])

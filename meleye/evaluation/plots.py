@@ -1,7 +1,9 @@
 """Figures of the scores of eyes and faces, and sheets of pictures with labels beside detections."""
 
 import math
+import warnings
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ from meleye.evaluation.eye_matching import ATTRIBUTES, Comparison
 from meleye.evaluation.eye_scores import ANSWERS, IOUS, SUCCESS_BELOW, EyeEvaluation, PrecisionRecall
 from meleye.evaluation.face_rates import FaceCurve
 from meleye.evaluation.fddb import FddbRoc
+from meleye.io.files import writing
 from meleye.io.labelled import pixels_of
 
 _LABEL_COLOUR, _FOUND_COLOUR = "#00e5ff", "#ff9100"
@@ -162,3 +165,9 @@ def _plot_lines(lines: Mapping[str, tuple], xlabel: str, right: float, ylabel: s
     axes.grid(alpha=0.3)
     axes.legend(loc="best")
     return figure
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    with writing(path) as partial, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")  # a file name may be in any script
+        figure.savefig(partial)

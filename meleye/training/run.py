@@ -13,8 +13,8 @@ from meleye.callbacks import DetectionMetrics, Previews
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
 from meleye.evaluation.eye_scores import format_table
+from meleye.evaluation.plots import save_figure
 from meleye.export import to_litert
-from meleye.io.figures import save_figure
 from meleye.io.files import writing
 from meleye.training import distribution, run_folder, split, survey
 from meleye.training.plan import Plan, plan_run
