@@ -119,7 +119,7 @@ class EyeDetector:
                 if len(found) == self.max_people and all(len(person) == 2 for person in found):
                     break  # finer levels hold only people who are further away
         if not found and self._also_scans:
-            scanned = refine.single_pass(self.network, part, self.settings.proposal_threshold)
+            scanned = refine.single_pass(self.network, part, self.threshold / 2)
             found = confirmed([Window(eye.centre + corner, eye.width, eye.roll, eye.score) for eye in scanned])
         for person in found:
             people.agree(person, self.settings)

@@ -53,7 +53,10 @@ def decode(head: np.ndarray, origin: complex, step: complex, settings: DetectorS
         width, distance = (
             finder.STRIDE * step.real * math.exp(min(v, _LARGEST_LOGARITHM)) for v in (log_width, log_distance)
         )
-        score, prior = sigmoid(confidence), min(settings.finder_weight * confidence, settings.most_prior)
+        score, prior = (
+            sigmoid(confidence),
+            min(settings.finder_weight * (confidence - settings.neutral_proposal), settings.most_prior),
+        )
         if kind == finder.EYE:
             windows.append(Window(centre, width, roll, score, prior))
         else:

@@ -17,9 +17,10 @@ class DetectorSettings:
     )
     largest_side: int = 2560  # pixels; bounds that time for very large pictures
 
-    proposal_threshold: float = 0.3  # the finder's confidence that earns a crop. Lower finds more, more slowly.
-    finder_weight: float = 0.7  # of the finder's log odds in a score, beside 1 for MEL-YOLO's
-    most_prior: float = 1.0
+    proposal_threshold: float = 0.45  # the finder's confidence that earns a crop. Lower finds more, more slowly.
+    finder_weight: float = 1.0  # of the finder's log odds in a score, beside 1 for MEL-YOLO's
+    neutral_proposal: float = 2.2  # the finder's log odds that neither add to a score nor take from it
+    most_prior: float = 1.0  # that they may add, so that a sure face does not get eyes that are hidden
     smallest_eye: float = 6.0  # pixels across; a smaller one is a dot
 
     attempts: int = 3  # crops of one proposal at most. A crop is cut again when its eye turns out to be:
