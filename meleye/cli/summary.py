@@ -24,7 +24,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "models", nargs="*", metavar="MODEL", help="names in the zoo, or .keras files (default: the zoo)"
     )
-    parser.add_argument("--model", action="append", default=[], help="the same, as the other commands write it")
     parser.add_argument("--size", type=_size, metavar="WxH", help="of the input (default: eyes 384x288, faces 640x480)")
     parser.add_argument("--json", action="store_true", help="print a JSON line for each model")
 
@@ -33,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
     import_tensorflow_quietly()
     from meleye import models
 
-    names = [*args.models, *args.model] or models.list_models()
+    names = args.models or models.list_models()
     files = {name: models.load_model(name) for name in names if "." in name or "/" in name}
     entries = {name: models.entry(name) for name in names if name not in files}  # mistakes show before the long part
     if not args.json:
