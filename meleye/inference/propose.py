@@ -3,7 +3,6 @@
 import cmath
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from meleye.inference.settings import DetectorSettings
 _WIDEST_STEP = 5.2  # between the scales of two levels, within which the finder's ranges of size still overlap
 _NARROWEST_STEP = 1.3
 _MOST_FIRING = 0.5  # of a level's cells, which bounds the time that an untrained network can take
+_LIKE_SIZE = 1.6
 _LARGEST_LOGARITHM = 4.0
 
 
@@ -61,22 +61,19 @@ def decode(head: np.ndarray, origin: complex, step: complex, settings: DetectorS
             windows.append(Window(centre, width, roll, score, prior))
         else:
             half = cmath.rect(distance / 2, roll)
-            for side in (-1, 1):
-                windows.append(
-                    Window(centre + side * half, width, roll, score, prior, sigmoid(side * settings.side_evidence))
-                )
+            windows += [Window(centre + way, width, roll, score, prior) for way in (-half, half)]
     return windows
 
 
 def merge(windows: Sequence[Window]) -> list[Window]:
-    """One window for each eye, at the mean of those that agree with the best. A pair knows side and roll best."""
+    """One window for each eye, at the mean of those of like size, weighted by their odds."""
     merged = []
-    for group in clusters(windows):
-        best = group[0]
-        alike = [window for window in group if 0.6 < window.width / best.width < 1.6]
-        weights = [window.score**2 for window in alike]
-        centre = sum(weight * window.centre for weight, window in zip(weights, alike, strict=True)) / sum(weights)
-        width = sum(weight * window.width for weight, window in zip(weights, alike, strict=True)) / sum(weights)
-        guide = next((window for window in alike if window.left != 0.5), best)
-        merged.append(replace(best, centre=centre, width=width, roll=guide.roll, left=guide.left))
+    for best, *others in clusters(windows):
+        total, centre, width, axis = 0.0, 0j, 0.0, 0j
+        for window in (best, *others):
+            if 1 / _LIKE_SIZE < window.width / best.width < _LIKE_SIZE:
+                weight = math.sqrt(window.score / (1.001 - window.score))
+                total, centre, width = total + weight, centre + weight * window.centre, width + weight * window.width
+                axis += cmath.rect(weight, window.roll)
+        merged.append(Window(centre / total, width / total, cmath.phase(axis), best.score, best.prior))
     return merged

@@ -46,18 +46,16 @@ def _agree(eye: Detection, proposal: Window) -> bool:
 def refine(network: Network, picture: np.ndarray, proposal: Window, settings: DetectorSettings) -> Detection:
     """The eye at `proposal`, from crops that are cut again until it lies level in the middle of one."""
     window, best = proposal, None
-    paired = proposal.left != 0.5  # the line through a pair tells which way is up better than one eye does
     for _ in range(settings.attempts):
-        seen = crop(network, picture, window, crop_size(window.width), settings, may_turn=not paired)
+        seen = crop(network, picture, window, crop_size(window.width), settings, may_turn=True)
         if best is None or seen.upright > min(best.upright, _LEVEL):
             best = seen
         if seen.score < _HOPELESS or is_aimed(seen, window, settings):
             break
         window = seen
     assert best is not None
-    if settings.mirror and not paired and best.score > _HOPELESS and abs(best.left - 0.5) < settings.sure_of_side - 0.5:
+    if settings.mirror and best.score > _HOPELESS and abs(best.left - 0.5) < settings.sure_of_side - 0.5:
         best = _mean(best, crop(network, picture, best, crop_size(best.width), settings, mirrored=True))
-    best.left = sigmoid(logit(best.left) + logit(proposal.left))
     return best
 
 
