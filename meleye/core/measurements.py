@@ -1,13 +1,17 @@
 """What is measured on an eye. Whatever the picture cannot show is `None`."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 IRIS_MM = 11.7  # the mean width of an adult's iris
 
 Point = tuple[float, float]
+# Why an eye has no pupil. The codes are stable, and docs/measurements.md explains each.
+PupilMissing = Literal[
+    "shut", "covered", "too_small", "occluded", "low_contrast", "blurred", "unsteady", "not_measured"
+]
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ class Gaze:
 class Measurements:
     iris: Ellipse | None = None
     pupil: Ellipse | None = None
+    pupil_confidence: float = 0.0  # 0 to 1: how well the picture bears the pupil out; 0 without one
+    pupil_missing: PupilMissing | None = "not_measured"  # `None` where there is a pupil
     openness: float | None = None  # the gap between the lids over the eye's width
     roll: float | None = None  # of the line through the corners, in degrees, clockwise in the picture
     gaze: Gaze | None = None
@@ -75,15 +81,15 @@ def bezier_weights(places: np.ndarray) -> np.ndarray:
 
 
 def _plain(value: Any, digits: int) -> Any:
-    if value is None:
-        return None
+    if value is None or isinstance(value, str):
+        return value
     if isinstance(value, Ellipse | Lid | Gaze):
         return {name: _plain(part, digits) for name, part in vars(value).items()}
     return [round(float(part), digits) for part in value] if isinstance(value, tuple) else round(float(value), digits)
 
 
 _DIGITS = {"iris": 2, "pupil": 2, "pupil_ratio": 4, "pupil_mm": 2, "openness": 4, "roll": 2, "gaze": 2}
-_DIGITS |= {"upper_lid": 2, "lower_lid": 2}
+_DIGITS |= {"upper_lid": 2, "lower_lid": 2, "pupil_confidence": 3, "pupil_missing": 0}
 
 _RIM_COLUMNS = ("centre_x", "centre_y", "diameter", "minor_diameter", "angle")
 _LID_COLUMNS = [f"{point}_{axis}" for point in ("inner", "inner_handle", "outer_handle", "outer") for axis in "xy"]
@@ -92,4 +98,5 @@ COLUMNS = [
     *(f"{rim}_{column}" for rim in ("iris", "pupil") for column in _RIM_COLUMNS),
     *("pupil_ratio", "pupil_mm", "openness", "roll", "gaze_yaw", "gaze_pitch"),
     *(f"{lid}_{column}" for lid in ("upper_lid", "lower_lid") for column in _LID_COLUMNS),
+    *("pupil_confidence", "pupil_missing"),
 ]

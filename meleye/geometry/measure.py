@@ -8,7 +8,7 @@ import numpy as np
 
 from meleye.core import landmarks as schema
 from meleye.core.ellipses import through_rim
-from meleye.core.measurements import Ellipse, Gaze, Lid, Measurements, bezier_weights
+from meleye.core.measurements import Ellipse, Gaze, Lid, Measurements, PupilMissing, bezier_weights
 from meleye.geometry.ellipses import Ring, as_complex, as_pairs
 from meleye.geometry.intensity import Intensities, sample_intensities
 from meleye.geometry.rims import EllipseFitter, Ellipses, Rings
@@ -18,6 +18,7 @@ from meleye.geometry.small_rims import fit_circles
 # Index arrays are quicker than lists.
 _IRIS_RIM, _PUPIL_RIM = np.array(schema.IRIS_RIM), np.array(schema.PUPIL_RIM)
 _PUPIL = np.array([schema.PUPIL_CENTRE, *schema.PUPIL_RIM])
+_LIDS = np.array([*schema.UPPER_LID, *schema.LOWER_LID])
 _UNFITTED = Rings(None, None)
 # In eye widths: where the pupil rests when the eye looks straight ahead, from the middle of the corners,
 _REST_OUTWARD, _REST_UPWARD = 0.04, 0.08
@@ -32,6 +33,8 @@ class Rims(NamedTuple):
     iris: Ellipse | None = None
     pupil: Ellipse | None = None
     ellipses: Ellipses | None = None  # where a video's next frame can start, if the pupil is such a fit
+    confidence: float = 0.0  # in the pupil
+    missing: PupilMissing = "not_measured"  # why there is none, if so
 
 
 def measure(
@@ -47,18 +50,21 @@ def measure(
     Returns the points too, with each rim moved onto the picture's edge if one was found. With `refine=False` no edge
     is fitted: the points stay as they are, the iris runs through them, and there is no pupil.
     """
-    points, iris, pupil, _ = find_rims(picture, points, settings, refine) if is_open else Rims(points)
-    return points, measure_landmarks(points, side, iris, pupil)
+    rims = find_rims(picture, points, settings, refine) if is_open else Rims(points, missing="shut")
+    return rims.points, measure_landmarks(rims, side)
 
 
-def measure_landmarks(points: np.ndarray, side: str, iris: Ellipse | None, pupil: Ellipse | None) -> Measurements:
-    """Adds to known rims all that follows from (29, 2) `points` in image order."""
+def measure_landmarks(rims: Rims, side: str) -> Measurements:
+    """Adds to known rims all that follows from their landmarks."""
+    points, iris, pupil = rims[:3]
     place = as_complex(points).item
     first, last = place(schema.INNER_CORNER), place(schema.OUTER_CORNER)
     upper, lower = lid_curves(points, side)
     return Measurements(
         iris=iris,
         pupil=pupil,
+        pupil_confidence=rims.confidence if pupil else 0.0,
+        pupil_missing=None if pupil else rims.missing,
         openness=schema.openness(points),
         roll=math.degrees(cmath.phase(last - first)),
         gaze=gaze_angles(first, last, place(schema.PUPIL_CENTRE), side) if iris and first != last else None,
@@ -75,7 +81,7 @@ def find_rims(picture: np.ndarray, points: np.ndarray, settings: RimSettings, re
     places = as_complex(points)
     iris, seen, axis = _network_iris(points), sample_intensities(picture, places), _axis(places)
     if not axis or iris.diameter < 1 or seen.sclera < settings.min_sclera_intensity * seen.skin:
-        return Rims(points)
+        return Rims(points, missing="covered")
 
     rings: Rings | Ellipses = _UNFITTED
     if refine and _needs_ellipses(iris.diameter, picture, seen, settings):
@@ -83,13 +89,15 @@ def find_rims(picture: np.ndarray, points: np.ndarray, settings: RimSettings, re
     elif refine and iris.diameter >= settings.min_circle_diameter:
         rings = fit_circles(picture, Ring.of(iris), axis, seen.sclera, settings)
     if not rings.pupil and seen.sclera - seen.iris <= settings.min_iris_contrast * seen.skin:
-        return Rims(points)
+        return Rims(points, missing="covered")
 
     rims = Rims(points, iris) if rings == _UNFITTED else _move_onto(rings, points, settings)
+    if rims.pupil or not (refine and rims.iris):
+        return rims
     is_faint = not seen.grey and seen.iris - seen.pupil < settings.faintest_pupil * seen.sclera
-    if refine and is_faint and rims.iris and not rims.pupil:
-        return Rims(_lean_to_usual_pupil(rims.points, rims.iris, settings), rims.iris)
-    return rims
+    points = _lean_to_usual_pupil(rims.points, rims.iris, settings) if is_faint else rims.points
+    missing = "too_small" if iris.diameter < settings.min_circle_diameter else _why_no_pupil(places, is_faint)
+    return Rims(points, rims.iris, missing=missing)
 
 
 def follow_rims(
@@ -103,6 +111,15 @@ def follow_rims(
     return _move_onto(Rings(start.iris, None), points, settings) if rims.iris else rims
 
 
+def _why_no_pupil(places: np.ndarray, is_faint: bool) -> PupilMissing:
+    """A lid is blamed if the network, by its (29,) complex `places`, has one across a pupil that would show."""
+    if is_faint:
+        return "low_contrast"
+    centre = places.item(schema.PUPIL_CENTRE)
+    radius = abs(places.item(schema.PUPIL_RIM[1]) - centre)
+    return "occluded" if np.abs(places[_LIDS] - centre).min() < 1.25 * radius else "low_contrast"
+
+
 def _move_onto(rings: Rings | Ellipses, points: np.ndarray, settings: RimSettings) -> Rims:
     """The rims that `rings` give, with the network's (29, 2) `points` standing in for an iris that was not fitted."""
     places = as_complex(points).copy()
@@ -111,10 +128,11 @@ def _move_onto(rings: Rings | Ellipses, points: np.ndarray, settings: RimSetting
         places[_IRIS_RIM] = rings.iris.landmarks(axis)
     if not rings.pupil:
         places[_PUPIL] += complex(*iris.centre) - complex(*_network_iris(points).centre)
-        return Rims(as_pairs(places), iris)
+        return Rims(as_pairs(places), iris, missing="occluded")
     pupil, places[_PUPIL] = rings.pupil.ellipse(), [rings.pupil.centre, *rings.pupil.landmarks(axis)]
     is_iris = pupil.diameter <= settings.max_pupil_ratio * iris.diameter
-    return Rims(as_pairs(places), iris if is_iris else None, pupil, rings if isinstance(rings, Ellipses) else None)
+    ellipses = rings if isinstance(rings, Ellipses) else None
+    return Rims(as_pairs(places), iris if is_iris else None, pupil, ellipses, rings.confidence)
 
 
 def _network_iris(points: np.ndarray) -> Ellipse:

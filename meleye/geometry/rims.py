@@ -26,6 +26,7 @@ class Rings(NamedTuple):
 
     iris: Ring | None
     pupil: Ring | None
+    confidence: float = 0.0  # in the pupil
 
 
 class Ellipses(NamedTuple):
@@ -35,9 +36,10 @@ class Ellipses(NamedTuple):
     pupil: Ring
     polarity: int  # the pupil's
     white: float  # see `EllipseFitter`
+    confidence: float
 
     def moved(self, shift: complex) -> "Ellipses":
-        return Ellipses(self.iris and self.iris.moved(shift), self.pupil.moved(shift), self.polarity, self.white)
+        return Ellipses(self.iris and self.iris.moved(shift), self.pupil.moved(shift), *self[2:])
 
 
 class EllipseFitter:
@@ -71,12 +73,12 @@ class EllipseFitter:
         if disc := self._search_pupil(patch, self.pupil, self.iris.radius, DARK):
             iris = self._iris_around(disc, patch)
             if iris or disc.ring.radius < self.settings.large_pupil_ratio * self.iris.radius:
-                return Ellipses(iris, disc.ring, DARK, self.white)
+                return self._ellipses(iris, disc, DARK)
         disc = self._search_iris(patch, self.iris, _SMALLEST_IRIS * self.iris.radius)
         if not disc:
             return Rings(None, None)
         if self.settings.seek_larger_iris and disc.complete and (iris := self._iris_around(disc, patch)):
-            return Ellipses(iris, disc.ring, DARK, self.white)
+            return self._ellipses(iris, disc, DARK)
         return self._pupil_within(disc.ring, patch)
 
     def follow(self, start: Ellipses, fit_iris: bool, may_search: bool) -> Ellipses | None:
@@ -107,7 +109,10 @@ class EllipseFitter:
             expected = self._expected_iris(disc, iris.radius)
             fitted = self._fit_iris(self._without(disc, patch), iris, expected, is_close=True)
             iris = fitted.ring if fitted else iris
-        return Ellipses(start.iris and iris, disc.ring, polarity, self.white)
+        return self._ellipses(start.iris and iris, disc, polarity)
+
+    def _ellipses(self, iris: Ring | None, pupil: Boundary, polarity: int) -> Ellipses:
+        return Ellipses(iris, pupil.ring, polarity, self.white, pupil.support)
 
     def _iris_around(self, disc: Boundary, patch: Patch) -> Ring | None:
         """The rim around a dark disc. If the disc is a large one, only a rim that proves it to be a pupil counts."""
@@ -135,7 +140,7 @@ class EllipseFitter:
         for polarity in (DARK, BRIGHT) if was_off else (BRIGHT,):
             disc = self._search_pupil(patch, expected, iris.radius, polarity)
             if disc and disc.ring.radius < 0.78 * iris.radius:
-                return Ellipses(iris, disc.ring, polarity, self.white)
+                return self._ellipses(iris, disc, polarity)
         return Rings(iris, None)
 
     def _search_pupil(self, patch: Patch, expected: Ring, iris_radius: float, polarity: int) -> Boundary | None:

@@ -68,19 +68,20 @@ def fit_circles(picture: np.ndarray, iris: Ring, axis: complex, white: float, se
     # The iris must show on both flanks, and the pupil in all but two directions.
     iris_shows = min(iris_steps[1], iris_steps[5]) ** 0.25 > settings.min_iris_step * white
     pupil_shows = sorted(pupil_steps)[2] ** 0.25 > settings.min_pupil_step * white
-    return Rings(
-        _best_circle(_IRIS_FITS, iris_edges, centre, spoke, settings) if iris_shows else None,
-        _best_circle(_PUPIL_FITS, pupil_edges, centre, spoke, settings) if pupil_shows else None,
-    )
+    limbus = _best_circle(_IRIS_FITS, iris_edges, centre, spoke, settings)[0] if iris_shows else None
+    if not pupil_shows:
+        return Rings(limbus, None)
+    pupil, residual = _best_circle(_PUPIL_FITS, pupil_edges, centre, spoke, settings)
+    return Rings(limbus, pupil, 1 - 0.5 * residual / settings.max_circle_residual if pupil else 0.0)
 
 
 def _best_circle(
     fits: np.ndarray, edges: np.ndarray, centre: complex, spoke: complex, settings: RimSettings
-) -> Ring | None:
-    """The best of `fits` to (7,) `edges`, which are in lengths of `spoke`, unless they lie on no circle."""
+) -> tuple[Ring | None, float]:
+    """The best of `fits` to (7,) `edges`, in lengths of `spoke`, if they lie on a circle; and its worst residual."""
     solutions = fits.dot(edges)
     residuals = np.abs(solutions[:, 3:]).max(1).tolist()
     residual = min(residuals)
     x, y, radius = solutions[residuals.index(residual), :3].tolist()
     circle = Ring(centre + spoke * complex(x, y), radius * abs(spoke), 0j)
-    return circle if residual < settings.max_circle_residual else None
+    return circle if residual < settings.max_circle_residual else None, residual

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from meleye.core import landmarks
-from meleye.core.measurements import Ellipse, Measurements
+from meleye.core.measurements import Ellipse, Measurements, PupilMissing
 from meleye.geometry.ellipses import as_complex, as_pairs
 from meleye.geometry.measure import Rims, measure_landmarks
 from meleye.geometry.settings import DEFAULT_SETTINGS, RimSettings
@@ -33,6 +33,7 @@ class _Measured(NamedTuple):
     anchor: complex  # the network's pupil centre at that time
     eyeball: np.ndarray  # (13,) complex landmarks of iris and pupil, in image order
     iris: Ellipse | None
+    missing: PupilMissing
 
 
 class RimWatch:
@@ -65,17 +66,17 @@ class RimWatch:
         """As `geometry.measure.measure`, for the frame at `seconds`."""
         reach, last = self._lid_reach(landmarks.openness(points), seconds), self._last
         interval = (2 if reach else 1) * IRIS_INTERVAL  # best not in a blink
-        iris = pupil = None
         if not is_open:
-            self._tried_at = seconds
+            self._tried_at, rims = seconds, Rims(points, missing="shut")
         elif last and seconds - self._followed_at >= _PATIENCE and seconds - last.seconds < interval:
-            points, iris = _carry(points, last)
+            rims = Rims(*_carry(points, last), missing=last.missing)
         else:
             rims = self._follower(picture, points, seconds, _lid_is_within(reach, points, self._pupil or 0))
-            iris, pupil = self._accept(rims, reach, seconds)
+            rims = self._accept(rims, reach, seconds)
             anchor, points = as_complex(points).item(landmarks.PUPIL_CENTRE), self._steady(rims.points, seconds)
-            self._last = _Measured(seconds, anchor, as_complex(points)[_EYEBALL], iris)
-        return points, measure_landmarks(points, side, iris, pupil)
+            self._last = _Measured(seconds, anchor, as_complex(points)[_EYEBALL], rims.iris, rims.missing)
+            rims = Rims(points, *rims[1:])
+        return rims.points, measure_landmarks(rims, side)
 
     def _steady(self, points: np.ndarray, seconds: float) -> np.ndarray:
         """Fitting brings its own noise into the (29, 2) landmarks. The ellipses stay this frame's own."""
@@ -87,19 +88,21 @@ class RimWatch:
         places[_EYEBALL] = as_complex(self._smooth(eyeball, elapsed, max(landmarks.eye_width(points), 1)))
         return as_pairs(places)
 
-    def _accept(self, rims: Rims, reach: float, seconds: float) -> tuple[Ellipse | None, Ellipse | None]:
-        """The iris and the pupil, less one that cannot be right."""
-        points, iris, pupil, _ = rims
+    def _accept(self, rims: Rims, reach: float, seconds: float) -> Rims:
+        """`rims`, less an iris or a pupil that cannot be right."""
+        points, iris, pupil, ellipses, confidence, missing = rims
         step, self._tried_at = seconds - self._tried_at, seconds
         if pupil:
             self._followed_at = seconds
             if iris and not self._accept_iris(iris.diameter, pupil.diameter):
                 iris, self._follower.confirmed = None, False
-            if _lid_is_within(reach, points, pupil.diameter) or not self._accept_pupil(pupil.diameter, seconds, step):
-                pupil = None
+            if _lid_is_within(reach, points, pupil.diameter):
+                pupil, missing = None, "occluded"
+            elif not self._accept_pupil(pupil.diameter, seconds, step):
+                pupil, missing = None, "unsteady"
         else:
             self._previous = 0.0
-        return iris, pupil
+        return Rims(points, iris, pupil, ellipses, confidence, missing)
 
     def _lid_reach(self, gap: float, seconds: float) -> float:
         """How near the lid may come to a pupil, in its radii. 0 where the lid rests as this eye usually holds it."""

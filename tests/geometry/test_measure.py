@@ -64,6 +64,8 @@ def test_both_rims_move_to_the_truth(changes):
     points, result = measure(picture, spoilt(truth), changes.get("side", "left"), True)
     assert result.pupil.centre == pytest.approx(truth[landmarks.PUPIL_CENTRE], abs=0.5)
     assert result.pupil_ratio == pytest.approx(changes.get("dilation", 0.4), rel=0.05)
+    assert result.pupil_missing is None
+    assert 0.5 < result.pupil_confidence <= 1
     assert np.abs(points - truth)[landmarks.PUPIL_RIM].max() < 1
     assert span(points, landmarks.IRIS_RIM) == pytest.approx(span(truth, landmarks.IRIS_RIM), rel=0.025)
     assert (points[landmarks.OUTLINE] == truth[landmarks.OUTLINE]).all()
@@ -109,6 +111,7 @@ def test_a_dark_iris_has_a_size_and_no_pupil(width, iris_error):
     result = measure(picture, spoilt(truth, iris=iris_error), "left", True)[1]
     assert result.iris.diameter == pytest.approx(span(truth, landmarks.IRIS_RIM), rel=0.04 if width > 30 else 0.2)
     assert result.pupil is result.pupil_ratio is result.pupil_mm is None
+    assert (result.pupil_missing, result.pupil_confidence) == ("low_contrast" if width > 30 else "too_small", 0)
 
 
 @pytest.mark.parametrize("pupil_error", [0.6, 1.5])
@@ -138,6 +141,7 @@ def test_a_covered_eye_has_no_rims_and_no_gaze(width, cover):
         cv2.ellipse(picture, ((160, 115), (1.3 * width, width), 0), (cover,) * 3, -1)
     moved, result = measure(picture, points, "left", is_open=cover != "lid")
     assert result.iris is result.pupil is result.gaze is None
+    assert result.pupil_missing == ("shut" if cover == "lid" else "covered")
     assert (moved == points).all()
 
 
