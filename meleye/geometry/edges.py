@@ -16,6 +16,7 @@ DARK, BRIGHT = 1, -1  # a disc's polarity. A pupil is bright when the lamp stand
 _HIDDEN, _VISIBLE, _EXCLUDED = 0, 1, 2
 _PATCH_RADIUS = 40  # an iris is thinned to between this radius and twice that, so the cost has a ceiling
 _GLINT_REACH = 0.15  # half the widest one, in iris radii
+_SMOOTH = cv2.getGaussianKernel(3, 0.6, cv2.CV_32F)
 
 
 def _rays(count: int) -> np.ndarray:
@@ -71,7 +72,14 @@ _BASIS = np.array([_RAYS.real, _RAYS.imag, np.ones(len(_RAYS)), (_RAYS**2).real,
 # The same with a prior on each term, and its transpose with room for what is to be explained.
 _COLUMNS = np.hstack([_BASIS, np.eye(5)])
 _ROWS = np.column_stack([*_COLUMNS, np.zeros(len(_RAYS) + 5)])
-_SIDES = (np.array([[48], [0], [16], [32]]) + np.arange(-6, 6)) % 64  # the rays toward the upper lid, then clockwise
+# (4, rays): the rays along the eye, across it and along the diagonals, each with their opposites.
+_AXES = ((np.arange(len(_RAYS)) + 4) // 8 % 4 == np.arange(4)[:, None]).astype(np.float32)
+# For each depth inside a ring, (steps, 2) weights: the rise along a whole ray, and over its middle four steps.
+_PICK = np.eye(len(_STEPS), dtype=np.float32)
+_RISES = [np.column_stack([_PICK[-1] - _PICK[_ON - n], _PICK[_ON + 2] - _PICK[_ON - 2]]) for n in _STEPS[_ON:]]
+_TOP = slice(42, 54)  # the rays toward the upper lid
+_BELOW_TOP = np.abs(np.arange(len(_RAYS)) - 47.5) > 10
+_SAME_SHADE = 0.6  # a share of an edge's contrast
 _FLATTEST = 0.5  # a stretch that makes one axis three times the other
 _MOST_PASSES = 5
 
@@ -85,12 +93,16 @@ class Boundary(NamedTuple):
     support: float  # the share of the ring that lies between the lids and on the edge
     agreement: float  # that, as a share of the part between the lids
     complete: bool  # the edge runs all around, wherever the lids are said to be
-    occlusion: float  # how far one side of the inside, the upper above all, has the outside's intensity; 0 if even
+    residual: float  # the edge's median distance from the ring, in pixels
+    width: float  # of the edge where it is softer, in pixels
+    top_support: float  # the support of the part toward the upper lid
+    top_shading: float  # how far the intensities there differ from the rest's, as a share of the contrast
 
 
 class Patch(NamedTuple):
     """The red channel around an iris, which shows a pupil best, as it is nearest to infrared."""
 
+    pixels: np.ndarray  # (h, w) uint8, which are quicker to erode
     intensity: np.ndarray  # (h, w) float32
     mask: np.ndarray  # (h, w) uint8: `_VISIBLE` between the lids, `_EXCLUDED` on a rim that is known, else `_HIDDEN`
     origin: complex  # the place of its first pixel's centre
@@ -107,16 +119,20 @@ class Patch(NamedTuple):
         centre, stride = iris.centre, max(1, int(iris.radius / _PATCH_RADIUS))
         left, top = max(0, int(centre.real - reach)), max(0, int(centre.imag - reach))
         right, bottom = max(0, int(centre.real + reach) + 1), max(0, int(centre.imag + reach) + 1)
-        red = picture[top:bottom:stride, left:right:stride, 0]
+        red = picture[top:bottom:stride, left:right:stride, 0].copy()
         origin, axis = complex(left + 0.5, top + 0.5), outline.item(8) - outline.item(0)
         if min(red.shape) < 8 or not axis:
             return None
         mask = cv2.fillPoly(np.zeros(red.shape, np.uint8), [_corners(outline, origin, stride)], _VISIBLE)
-        return cls(red.astype(np.float32, "C"), mask, origin, stride, axis / abs(axis))
+        return cls(red, red.astype(np.float32), mask, origin, stride, axis / abs(axis))
 
     def cleaned(self, iris_radius: float) -> "Patch":
         """The same patch with less noise, and with glints painted over in the intensity around them."""
-        grey, radius = self.intensity.astype(np.uint8), iris_radius / self.stride  # bytes are quicker to erode
+        whole, mask, radius = self.pixels.copy(), self.mask.copy(), iris_radius / self.stride
+        # Glints matter only between the lids.
+        (left, top, width, height), margin = cv2.boundingRect(mask), int(_GLINT_REACH * radius) + 1
+        part = np.s_[max(0, top - margin) : top + height + margin, max(0, left - margin) : left + width + margin]
+        grey = whole[part]
         # An opening by nearly a disc. A square's corners would eat into a pale iris, and a true disc is slow.
         reach = int(_GLINT_REACH * radius + 1.5)
         arm = round(reach / 2)
@@ -125,8 +141,12 @@ class Patch(NamedTuple):
         behind = cv2.dilate(cv2.morphologyEx(cv2.erode(grey, square), cv2.MORPH_OPEN, cross), square)
         darkest, brightest = cv2.minMaxLoc(behind)[:2]
         glints = cv2.compare(grey - behind, max(0.3 * (brightest - darkest), 4), cv2.CMP_GT)
-        cv2.copyTo(behind, cv2.dilate(glints, np.ones((int(0.07 * radius) | 3,) * 2, np.uint8)), grey)
-        return self._replace(intensity=cv2.GaussianBlur(grey.astype(np.float32), (3, 3), 0.6))
+        halo = np.ones((int(0.07 * radius) | 3,) * 2, np.uint8)
+        # An edge under a true glint is the paint's. The gaps between lashes are no brighter than the skin.
+        true_glints = cv2.compare(grey, brightest + 0.5 * (brightest - darkest) + 4, cv2.CMP_GT)
+        cv2.subtract(mask[part], cv2.dilate(true_glints, halo), mask[part])
+        cv2.copyTo(behind, cv2.dilate(glints, halo), grey)
+        return self._replace(intensity=cv2.sepFilter2D(whole, cv2.CV_32F, _SMOOTH, _SMOOTH), mask=mask)
 
     def without(self, ring: Ring) -> "Patch":
         """The same patch, in which no edge inside `ring` counts."""
@@ -187,6 +207,7 @@ def fit_ring(
     step: float,
     polarity: int = DARK,
     is_close: bool = False,
+    under_lid: bool = False,
 ) -> Boundary | None:
     """Move `ring` onto the edge that lies within about ten `step`s of it, by robust least squares.
 
@@ -194,21 +215,23 @@ def fit_ring(
         expected: settles the centre and stretch where the edge does not, as under a lid.
         prior_weights: of those two, as the number of rays that each is worth.
         is_close: `ring` was fitted a moment ago, so one pass may be enough.
+        under_lid: a lid or lashes may cross the top, wherever the lids are said to be, so only the rest counts.
     """
     reach, level = _NARROW if is_close else _WIDE, patch.axis.conjugate()
     for _ in range(_MOST_PASSES):
         intensity, mask = patch.polar(_FIT_GRID, ring, step)
         visible = (mask[:, _ON - 2] & mask[:, _ON + 3]) == _VISIBLE
+        if under_lid:
+            visible = _bare_rays(intensity, visible, ring, step)
         if np.count_nonzero(visible) < 8:
             return None
         slope = _NEIGHBOURS.dot(intensity.dot(_FIT_SLOPES[polarity]))
         if patch.excludes:  # a wide pupil's strong edge would draw the iris's rim to it
             slope *= mask != _EXCLUDED
         offsets, strength = _edge_points(slope, reach)
-        strength /= _median(strength[visible])
         shift = (expected.centre - ring.centre) * level / step
         bend = (expected.stretch - ring.stretch) * level * level * ring.radius / step
-        weights = np.minimum(strength, visible)
+        weights = np.minimum(strength / _median(strength[visible]), visible)
         (x, y, growth, along, across), errors = _robust_fit(offsets, weights, (shift, bend), prior_weights, reach)
         if not ring.radius + step * growth > step:
             return None
@@ -220,7 +243,7 @@ def fit_ring(
         if reach == _NARROW and (settled or _median(errors.copy()) > 0.45**2):
             break
         reach = _NARROW
-    return _judge(ring, intensity, visible, (errors < 1.5**2) & (strength > 0.4**2), step)
+    return _judge(ring, intensity, visible, errors, strength, step)
 
 
 def _edge_points(slope: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
@@ -265,16 +288,53 @@ def _changed(ring: Ring, axis: complex, shift: complex, growth: float, bend: com
     return Ring(ring.centre + shift + stretch * shift.conjugate(), abs(turned), mirrored / turned.conjugate())
 
 
-def _judge(ring: Ring, intensity: np.ndarray, visible: np.ndarray, on_edge: np.ndarray, step: float) -> Boundary:
-    """From the (rays, steps) intensities around `ring`, and which of its (rays,) are visible and on an edge."""
-    within = intensity[:, _ON - min(7, round(0.6 * ring.radius / step))]
-    inside, outside = _median(within[visible]), _median(intensity[:, _ON + 7][visible])
-    sides = within[_SIDES]
-    sides.sort()
-    upper, *others = [(side - inside) / (outside - inside + 1e-6) for side in sides[:, 6].tolist()]
-    count, complete = int(np.count_nonzero(on_edge & visible)), np.count_nonzero(on_edge) > 0.85 * len(_RAYS)
-    support, agreement = count / len(_RAYS), count / int(np.count_nonzero(visible))
-    return Boundary(ring, inside, outside, support, agreement, bool(complete), max(upper, max(upper, *others) / 3))
+def _judge(
+    ring: Ring, intensity: np.ndarray, visible: np.ndarray, errors: np.ndarray, slopes: np.ndarray, step: float
+) -> Boundary:
+    """From the (rays, steps) intensities around `ring`, and each ray's squared error and squared slope."""
+    # One table is sorted for all the medians, as each call costs more than its arithmetic.
+    table = np.array([*_shores(intensity, ring, step), errors, slopes])
+    between, top = table.compress(visible, 1), table[:2, _TOP]
+    between.sort()
+    top.sort()
+    count = between.shape[1]
+    inside, outside, error, slope = between[:, count // 2].tolist()
+    top_inside, top_outside = top[:, top.shape[1] // 2].tolist()
+    on_edge, contrast = (errors < 1.5**2) & (slopes > 0.4**2 * slope), outside - inside + 1e-6
+    seen = (on_edge & visible).tobytes()
+    return Boundary(
+        ring,
+        inside,
+        outside,
+        support=seen.count(1) / len(seen),
+        agreement=seen.count(1) / count,
+        complete=on_edge.tobytes().count(1) > 0.85 * len(seen),
+        residual=step * math.sqrt(error),
+        width=_edge_width(intensity, visible, ring, step),
+        top_support=seen[_TOP].count(1) / top.shape[1],
+        top_shading=max((top_inside - inside) / contrast, abs((top_outside - outside) / contrast)),
+    )
+
+
+def _edge_width(intensity: np.ndarray, visible: np.ndarray, ring: Ring, step: float) -> float:
+    """In pixels, along the softest of four axes. Motion softens opposite sides alike, which lashes do not."""
+    rises = intensity.dot(_RISES[min(_ON, round(ring.radius / step))])
+    rises = _AXES.compress(visible, 1).dot(rises.compress(visible, 0))
+    return 4 * step * max([abs(whole) / (abs(middle) + 1e-3) for whole, middle in rises.tolist()])
+
+
+def _shores(intensity: np.ndarray, ring: Ring, step: float) -> tuple[np.ndarray, np.ndarray]:
+    """The (rays,) intensities a little inside and a little outside `ring`."""
+    return intensity[:, _ON - min(7, round(0.6 * ring.radius / step))], intensity[:, _ON + 7]
+
+
+def _bare_rays(intensity: np.ndarray, visible: np.ndarray, ring: Ring, step: float) -> np.ndarray:
+    """Which of the (rays,) that are `visible` avoid the top, and have the same two shades as most of the others."""
+    below, (within, beyond) = visible & _BELOW_TOP, _shores(intensity, ring, step)
+    if not below.any():
+        return below
+    inside, outside = _median(within[below]), _median(beyond[below])
+    return below & (np.maximum(np.abs(within - inside), np.abs(beyond - outside)) < _SAME_SHADE * abs(outside - inside))
 
 
 def _median(values: np.ndarray) -> float:

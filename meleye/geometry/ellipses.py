@@ -29,9 +29,10 @@ class Ring(NamedTuple):
         return cls(complex(*ellipse.centre), (major + minor) / 4, stretch)
 
     def ellipse(self) -> Ellipse:
-        amount, turn = cmath.polar(self.stretch)
-        major, minor = 2 * self.radius * (1 + amount), 2 * self.radius * (1 - amount)
-        return Ellipse((self.centre.real, self.centre.imag), major, minor, math.degrees(turn) / 2)
+        centre, radius, stretch = self
+        amount, turn = cmath.polar(stretch)
+        major, minor = 2 * radius * (1 + amount), 2 * radius * (1 - amount)
+        return Ellipse((centre.real, centre.imag), major, minor, math.degrees(turn) / 2)
 
     def moved(self, shift: complex) -> "Ring":
         return Ring(self.centre + shift, self.radius, self.stretch)
@@ -43,6 +44,9 @@ class Ring(NamedTuple):
     def landmarks(self, axis: complex) -> list[complex]:
         """The six landmarks in image order, for an eye that lies along the unit vector `axis`."""
         centre, radius, stretch = self
+        if not stretch:
+            spoke = axis * radius
+            return [centre + spoke * ray for ray in _RIM_RAYS]
         reach, level = axis * radius * (1 - abs(stretch) ** 2), stretch / (axis * axis)
         return [centre + reach * ray / abs(ray * ray - level) for ray in _RIM_RAYS]
 

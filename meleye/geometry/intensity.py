@@ -46,3 +46,10 @@ def sample_intensities(picture: np.ndarray, points: np.ndarray) -> Intensities:
     # Glints brighten a pupil, and lids and shadows hide the white on one side or more.
     pupil, iris = sorted(red[:12])[3], sorted(red[12:24])[5]
     return Intensities(pupil, iris, sorted(red[24:36])[9], sorted(red[36:])[8], red == colours[2::3])
+
+
+def surroundings(picture: np.ndarray, centre: complex, radius: float) -> tuple[np.ndarray, complex]:
+    """The (h, w) red channel within one and a half radii of an iris's centre, and the place of its first pixel."""
+    reach = int(1.5 * radius) + 2
+    left, top = max(0, int(centre.real) - reach), max(0, int(centre.imag) - reach)
+    return picture[top : top + 2 * reach, left : left + 2 * reach, 0].copy(), complex(left + 0.5, top + 0.5)

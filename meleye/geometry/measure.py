@@ -18,7 +18,7 @@ from meleye.geometry.small_rims import fit_circles
 # Index arrays are quicker than lists.
 _IRIS_RIM, _PUPIL_RIM = np.array(schema.IRIS_RIM), np.array(schema.PUPIL_RIM)
 _PUPIL = np.array([schema.PUPIL_CENTRE, *schema.PUPIL_RIM])
-_LIDS = np.array([*schema.UPPER_LID, *schema.LOWER_LID])
+_LIDS = [*schema.UPPER_LID[1:-1], *schema.LOWER_LID[1:-1]]
 _UNFITTED = Rings(None, None)
 # In eye widths: where the pupil rests when the eye looks straight ahead, from the middle of the corners,
 _REST_OUTWARD, _REST_UPWARD = 0.04, 0.08
@@ -67,7 +67,7 @@ def measure_landmarks(rims: Rims, side: str) -> Measurements:
         pupil_missing=None if pupil else rims.missing,
         openness=schema.openness(points),
         roll=math.degrees(cmath.phase(last - first)),
-        gaze=gaze_angles(first, last, place(schema.PUPIL_CENTRE), side) if iris and first != last else None,
+        gaze=gaze_angles(first, last, place(schema.PUPIL_CENTRE), side) if (iris or pupil) and first != last else None,
         upper_lid=upper,
         lower_lid=lower,
     )
@@ -76,63 +76,91 @@ def measure_landmarks(rims: Rims, side: str) -> Measurements:
 def find_rims(picture: np.ndarray, points: np.ndarray, settings: RimSettings, refine: bool = True) -> Rims:
     """The rims of an open eye, with arguments as for `measure`.
 
-    The network's word is enough for an iris, but a pupil must show its boundary.
+    A pupil must show its boundary. So must the iris around an ellipse; for any other, the network's word is enough.
     """
     places = as_complex(points)
     iris, seen, axis = _network_iris(points), sample_intensities(picture, places), _axis(places)
     if not axis or iris.diameter < 1 or seen.sclera < settings.min_sclera_intensity * seen.skin:
         return Rims(points, missing="covered")
 
-    rings: Rings | Ellipses = _UNFITTED
-    if refine and _needs_ellipses(iris.diameter, picture, seen, settings):
-        rings = EllipseFitter(picture, points, max(seen.sclera, seen.skin, seen.iris) + 1, settings).search()
-    elif refine and iris.diameter >= settings.min_circle_diameter:
-        rings = fit_circles(picture, Ring.of(iris), axis, seen.sclera, settings)
+    rings = _fit_rings(picture, points, iris, axis, seen, settings) if refine else _UNFITTED
     if not rings.pupil and seen.sclera - seen.iris <= settings.min_iris_contrast * seen.skin:
         return Rims(points, missing="covered")
 
-    rims = Rims(points, iris) if rings == _UNFITTED else _move_onto(rings, points, settings)
-    if rims.pupil or not (refine and rims.iris):
-        return rims
     is_faint = not seen.grey and seen.iris - seen.pupil < settings.faintest_pupil * seen.sclera
-    points = _lean_to_usual_pupil(rims.points, rims.iris, settings) if is_faint else rims.points
-    missing = "too_small" if iris.diameter < settings.min_circle_diameter else _why_no_pupil(places, is_faint)
-    return Rims(points, rims.iris, missing=missing)
+    if rings.pupil and not rings.blurred:
+        # Where a pupil's ellipse shows and no limbus does, the iris is burnt out, or is not where the network has it.
+        return _move_onto(rings, points, None if isinstance(rings, Ellipses) else iris, settings)
+    if not refine:
+        return Rims(points, iris)
+    missing: PupilMissing = "low_contrast"
+    if rings.pupil:
+        missing = "blurred"
+    elif iris.diameter < settings.min_circle_diameter:
+        missing = "too_small"
+    elif not is_faint and _lid_crosses_pupil(places):
+        missing = "occluded"
+    if rings.iris:
+        points, iris = _move_iris(rings.iris, places, iris), rings.iris.ellipse()
+    return Rims(_lean_to_usual_pupil(points, iris, settings) if is_faint else points, iris, missing=missing)
 
 
 def follow_rims(
     picture: np.ndarray, points: np.ndarray, settings: RimSettings, start: Ellipses, fit_iris: bool, may_search: bool
 ) -> Rims:
     """As `find_rims`, in a video. The last three arguments are as for `EllipseFitter.follow`."""
-    if ellipses := EllipseFitter(picture, points, start.white, settings).follow(start, fit_iris, may_search):
-        return _move_onto(ellipses, points, settings)
+    ellipses = EllipseFitter(picture, points, start.white, settings).follow(start, fit_iris, may_search)
+    if ellipses and not ellipses.blurred:
+        return _move_onto(ellipses, points, None, settings)
     rims = find_rims(picture, points, settings, refine=False)
-    # A lid has hidden the pupil, unless the iris has gone too.
-    return _move_onto(Rings(start.iris, None), points, settings) if rims.iris else rims
+    if not rims.iris:
+        return rims
+    missing: PupilMissing = "blurred" if ellipses else "occluded"
+    if not start.iris:
+        return Rims(points, missing=missing)
+    return Rims(_move_iris(start.iris, as_complex(points), rims.iris), start.iris.ellipse(), missing=missing)
 
 
-def _why_no_pupil(places: np.ndarray, is_faint: bool) -> PupilMissing:
-    """A lid is blamed if the network, by its (29,) complex `places`, has one across a pupil that would show."""
-    if is_faint:
-        return "low_contrast"
-    centre = places.item(schema.PUPIL_CENTRE)
-    radius = abs(places.item(schema.PUPIL_RIM[1]) - centre)
-    return "occluded" if np.abs(places[_LIDS] - centre).min() < 1.25 * radius else "low_contrast"
+def _fit_rings(
+    picture: np.ndarray, points: np.ndarray, iris: Ellipse, axis: complex, seen: Intensities, settings: RimSettings
+) -> Rings | Ellipses:
+    """By the method that the network's `iris` is worth."""
+    if not _needs_ellipses(iris.diameter, picture, seen, settings):
+        if iris.diameter < settings.min_circle_diameter:
+            return _UNFITTED
+        circles = fit_circles(picture, Ring.of(iris), axis, seen, settings)
+        # Two circles this close may both lie on a pupil that the network took for the iris.
+        limbus = circles.iris.radius if circles.iris else iris.diameter / 2
+        if not (seen.grey and circles.pupil and circles.pupil.radius > settings.large_pupil_ratio * limbus):
+            return circles
+    return EllipseFitter(picture, points, max(seen.sclera, seen.skin, seen.iris) + 1, settings).search(seen)
 
 
-def _move_onto(rings: Rings | Ellipses, points: np.ndarray, settings: RimSettings) -> Rims:
-    """The rims that `rings` give, with the network's (29, 2) `points` standing in for an iris that was not fitted."""
-    places = as_complex(points).copy()
-    axis, iris = _axis(places), rings.iris.ellipse() if rings.iris else _network_iris(points)
+def _lid_crosses_pupil(places: np.ndarray) -> bool:
+    """By the network's (29,) complex `places`."""
+    points = places.tolist()
+    centre = points[schema.PUPIL_CENTRE]
+    return min(abs(points[lid] - centre) for lid in _LIDS) < abs(points[schema.PUPIL_RIM[1]] - centre)
+
+
+def _move_onto(rings: Rings | Ellipses, points: np.ndarray, iris: Ellipse | None, settings: RimSettings) -> Rims:
+    """The rims of `rings` that have a pupil. `iris` stands in, if theirs was not fitted."""
+    assert rings.pupil
+    places, ellipses = as_complex(points).copy(), rings if isinstance(rings, Ellipses) else None
+    axis = _axis(places)
     if rings.iris:
-        places[_IRIS_RIM] = rings.iris.landmarks(axis)
-    if not rings.pupil:
-        places[_PUPIL] += complex(*iris.centre) - complex(*_network_iris(points).centre)
-        return Rims(as_pairs(places), iris, missing="occluded")
+        places[_IRIS_RIM], iris = rings.iris.landmarks(axis), rings.iris.ellipse()
     pupil, places[_PUPIL] = rings.pupil.ellipse(), [rings.pupil.centre, *rings.pupil.landmarks(axis)]
-    is_iris = pupil.diameter <= settings.max_pupil_ratio * iris.diameter
-    ellipses = rings if isinstance(rings, Ellipses) else None
+    is_iris = iris and pupil.diameter <= settings.max_pupil_ratio * iris.diameter
     return Rims(as_pairs(places), iris if is_iris else None, pupil, ellipses, rings.confidence)
+
+
+def _move_iris(ring: Ring, places: np.ndarray, iris: Ellipse) -> np.ndarray:
+    """(29, 2) points, from (29,) complex `places` whose `iris` moves onto `ring` and takes the pupil with it."""
+    places = places.copy()
+    places[_IRIS_RIM] = ring.landmarks(_axis(places))
+    places[_PUPIL] += ring.centre - complex(*iris.centre)
+    return as_pairs(places)
 
 
 def _network_iris(points: np.ndarray) -> Ellipse:

@@ -7,7 +7,9 @@ directions are enough to correct its place and size. They avoid the top, which l
 import cv2
 import numpy as np
 
+from meleye.geometry.blur import is_blurred
 from meleye.geometry.ellipses import Ring
+from meleye.geometry.intensity import Intensities, surroundings
 from meleye.geometry.rims import Rings
 from meleye.geometry.settings import RimSettings
 
@@ -27,61 +29,67 @@ def _slope_filter() -> np.ndarray:
 
 
 def _circle_fit(weights: np.ndarray) -> np.ndarray:
-    """(3 + n, 7) weights that turn the edges' distances into x, y, radius and the residuals of the n edges in use."""
+    """(3 + 7, 7) weights that turn the edges' distances into x, y, radius and the residuals of the edges in use."""
     basis = np.column_stack([np.cos(_DIRECTIONS), np.sin(_DIRECTIONS), np.ones(7)])
     weighted = basis.T * weights
     fit = np.linalg.solve(weighted @ basis + np.diag([0, 0.15, 0]), weighted)  # a weak prior holds y
-    return np.vstack([fit, (basis @ fit - np.eye(7))[np.flatnonzero(weights)]])
+    return np.vstack([fit, (basis @ fit - np.eye(7)) * (weights[:, None] > 0)])
 
 
 _SLOPE = _slope_filter()
 _NEAR_PUPIL = (_RADII > 0.13) & (_RADII < 0.71)
 _NEAR_IRIS = np.exp(-0.5 * ((_RADII - 1) / 0.13) ** 2) * (_RADII > 0.74)
 _MOMENTS = np.column_stack([_NEAR_PUPIL, _NEAR_IRIS, _NEAR_PUPIL * _RADII, _NEAR_IRIS * _RADII]).astype(np.float32)
-_IRIS_FITS = _circle_fit(np.array([0, 1, 0.5, 0, 0.5, 1, 0]))[None]
-# Each leaves out one direction, in which a glint may lie on the rim.
-_PUPIL_FITS = np.array([_circle_fit(kept * [0.5, 1, 1, 1, 1, 1, 0.5]) for kept in 1 - np.eye(7)])
+# (circles, 3 + 7, 14) weights on the pupil's edges and the iris's, so that one product fits every circle. The last is
+# the iris. Each of the others is the pupil without one direction, in which a glint may lie on the rim.
+_FITS = np.zeros((8, 10, 14), np.float32)
+_FITS[:7, :, :7] = [_circle_fit(kept * [0.5, 1, 1, 1, 1, 1, 0.5]) for kept in 1 - np.eye(7)]
+_FITS[7, :, 7:] = _circle_fit(np.array([0, 1, 0.5, 0, 0.5, 1, 0]))
+_FITS = _FITS.reshape(-1, 14)
 
 
-def fit_circles(picture: np.ndarray, iris: Ring, axis: complex, white: float, settings: RimSettings) -> Rings:
+def fit_circles(picture: np.ndarray, iris: Ring, axis: complex, seen: Intensities, settings: RimSettings) -> Rings:
     """The circles near `iris` in (height, width, 3) uint8 RGB `picture`.
 
-    `axis` is the eye's, as a unit vector, and `white` the intensity of its sclera.
+    `axis` is the eye's, as a unit vector.
     """
-    centre, spoke, reach = iris.centre, iris.radius * axis, int(1.5 * iris.radius) + 2
-    left, top = max(0, int(centre.real) - reach), max(0, int(centre.imag) - reach)
-    red = picture[top : top + 2 * reach, left : left + 2 * reach, 0]
+    centre, spoke = iris.centre, iris.radius * axis
+    red, origin = surroundings(picture, centre, iris.radius)
     if not red.size:
         return Rings(None, None)
     # One row, or OpenCV would share the rows out among its threads.
-    grid = (_FAN * spoke + (centre - complex(left + 0.5, top + 0.5))).view(np.float32).reshape(1, -1, 2)
+    grid = (_FAN * spoke + (centre - origin)).view(np.float32).reshape(1, -1, 2)
     fan = cv2.remap(red, grid, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).reshape(_FAN.shape)
     a, b, c = fan[0], fan[1], fan[2]
     profiles = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
     # Whatever lies inside a ray's darkest place is pupil too, or a glint on it.
     core = profiles[:, :_CORE]
-    np.copyto(core, core.min(1, keepdims=True), where=core.argmin(1, keepdims=True) > _STEPS)
+    np.copyto(core, np.minimum.reduce(core, 1, keepdims=True), where=core.argmin(1, keepdims=True) > _STEPS)
     # High powers of the slope pick out each ray's steepest place, to a fraction of a step.
     moments = np.square(np.square(np.maximum(profiles.dot(_SLOPE), 1e-3))).dot(_MOMENTS).T
-    pupil_edges, iris_edges = moments[2:] / moments[:2]
     pupil_steps, iris_steps = moments[:2].tolist()
     # The iris must show on both flanks, and the pupil in all but two directions.
-    iris_shows = min(iris_steps[1], iris_steps[5]) ** 0.25 > settings.min_iris_step * white
-    pupil_shows = sorted(pupil_steps)[2] ** 0.25 > settings.min_pupil_step * white
-    limbus = _best_circle(_IRIS_FITS, iris_edges, centre, spoke, settings)[0] if iris_shows else None
-    if not pupil_shows:
-        return Rings(limbus, None)
-    pupil, residual = _best_circle(_PUPIL_FITS, pupil_edges, centre, spoke, settings)
-    return Rings(limbus, pupil, 1 - 0.5 * residual / settings.max_circle_residual if pupil else 0.0)
-
-
-def _best_circle(
-    fits: np.ndarray, edges: np.ndarray, centre: complex, spoke: complex, settings: RimSettings
-) -> tuple[Ring | None, float]:
-    """The best of `fits` to (7,) `edges`, in lengths of `spoke`, if they lie on a circle; and its worst residual."""
-    solutions = fits.dot(edges)
-    residuals = np.abs(solutions[:, 3:]).max(1).tolist()
+    iris_shows = min(iris_steps[1], iris_steps[5]) ** 0.25 > settings.min_iris_step * seen.sclera
+    least = settings.min_pupil_step * seen.sclera
+    # No step in a brown iris can be as high as one in a blue iris.
+    pupil_shows = sorted(pupil_steps)[2] ** 0.25 > min(least, max(settings.min_dark_iris_step * seen.iris, least / 1.5))
+    if not (iris_shows or pupil_shows):
+        return Rings(None, None)
+    fits = _FITS.dot((moments[2:] / moments[:2]).ravel()).reshape(8, -1)
+    *residuals, iris_residual = np.maximum.reduce(np.abs(fits[:, 3:]), 1).tolist()
+    limbus = _circle(fits[7], centre, spoke) if iris_shows and iris_residual < settings.max_circle_residual else None
     residual = min(residuals)
-    x, y, radius = solutions[residuals.index(residual), :3].tolist()
-    circle = Ring(centre + spoke * complex(x, y), radius * abs(spoke), 0j)
-    return circle if residual < settings.max_circle_residual else None, residual
+    if not (pupil_shows and residual < settings.max_circle_residual):
+        return Rings(limbus, None)
+    pupil = _circle(fits[residuals.index(residual)], centre, spoke)
+    confidence = 1 - (1 - settings.min_pupil_confidence) * residual / settings.max_circle_residual
+    # A limbus that is sharp at a side and below spares the test for blur.
+    sharpest = min(max(iris_steps[1], iris_steps[5]), iris_steps[3]) ** 0.25
+    is_soft = sharpest < settings.sharp_limbus_step * (seen.sclera - seen.iris)
+    return Rings(limbus, pupil, confidence, is_soft and is_blurred(red, iris.radius, settings))
+
+
+def _circle(fit: np.ndarray, centre: complex, spoke: complex) -> Ring:
+    """From a `fit` that starts with x, y and radius, in lengths of `spoke`."""
+    x, y, radius, *_ = fit.tolist()
+    return Ring(centre + spoke * complex(x, y), radius * abs(spoke), 0j)

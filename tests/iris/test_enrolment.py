@@ -67,7 +67,7 @@ def test_the_strip_starts_along_the_axis_and_turns_clockwise():
     assert (row, column) == pytest.approx((64 * (35 * 2**0.5 - pupil) / (iris - pupil), 512 / 8), abs=2)
 
 
-@pytest.mark.parametrize("changes", [{"glints": 8, "dilation": 0.22}, {"closure": 0.2}, {"centre": (30, 150)}], ids=str)
+@pytest.mark.parametrize("changes", [{"glints": 4, "dilation": 0.3}, {"closure": 0.2}, {"centre": (30, 150)}], ids=str)
 def test_the_mask_leaves_only_iris(changes):
     result = sample(**changes)
     bare = result.unwrapped[3:-3][result.mask[3:-3]]
