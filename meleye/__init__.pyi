@@ -31,6 +31,7 @@ from .iris.quality import IrisSettings as IrisSettings
 from .models import build_face_yolo as build_face_yolo
 from .models import build_mel_yolo as build_mel_yolo
 from .models import load_model as load_model
+from .tracking.settings import TrackerSettings as TrackerSettings
 from .tracking.tracker import EyeTracker as EyeTracker
 
 __version__: str

@@ -25,9 +25,8 @@ from meleye.io.drawing import draw_eyes
 from meleye.io.files import OutputError, check_free, naming, writing
 from meleye.io.video import Camera, Video, VideoWriter, check_video_name, open_video, writing_video
 from meleye.reports.timeline import Timeline
+from meleye.reports.words import in_words
 from meleye.tracking.tracker import EyeTracker
-
-_EYES_TOLD, _BLINKS_TOLD = 10, 20  # on standard error
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -68,7 +67,7 @@ def run(args: argparse.Namespace) -> int:
             }
             if summary["frames"]:
                 _write_outputs(args, summary, timeline)
-    _tell(_in_words(summary))
+    _tell(in_words(summary))
     return 128 + stop.number if stop.number else int(drawing.failed)
 
 
@@ -137,7 +136,7 @@ def _track(
     stop: _Stop,
 ) -> bool:
     """Print each frame's record, and say whether the video was followed to its end."""
-    table = stdout.Records(args.format, "eyes", ["frame", "time", "id", *COLUMNS])
+    table = stdout.Records(args.format, "eyes", ["frame", "time", "id", *COLUMNS, "person"])
     with tqdm(video, total=video.count, unit=" frames", delay=0.5, disable=None) as frames:
         for number, (picture, seconds) in enumerate(frames):
             if number == 0 and isinstance(video, Camera) and (args.size or args.fps):
@@ -172,23 +171,3 @@ def _write_outputs(args: argparse.Namespace, summary: Mapping[str, Any], timelin
 
         with writing(args.report) as partial:
             partial.write_text(render_report(summary, timeline), "utf-8", "replace")
-
-
-def _in_words(summary: Mapping[str, Any]) -> str:
-    eyes = sorted(summary["eyes"], key=lambda eye: -eye["seconds"])
-    lines = [f"meleye: {summary['warning']}"] if summary["warning"] else []
-    if summary["frames"] == 1:
-        return "\n".join([*lines, "1 frame. For single pictures, use `meleye detect`."])
-    lines.append(f"{summary['frames']} frames, {summary['seconds']:.1f} s{'' if eyes else ': no eyes were found'}")
-    for eye in eyes[:_EYES_TOLD]:
-        blinks = [f"{blink['start']:.2f} s ({blink['length'] * 1000:.0f} ms)" for blink in eye["blinks"]]
-        line = f"eye {eye['id']} ({eye['side']}): {eye['seconds']:.1f} s in view, {len(blinks)} blink"
-        line += "" if len(blinks) == 1 else "s"
-        if eye["perclos"] is not None:
-            line += f", {eye['blink_rate']:.1f} a minute, PERCLOS {eye['perclos']:.1%}"
-        lines.append(line)
-        if blinks:
-            lines.append(f"  at {', '.join(blinks[:_BLINKS_TOLD])}{', ...' if len(blinks) > _BLINKS_TOLD else ''}")
-    if len(eyes) > _EYES_TOLD:
-        lines.append(f"and {len(eyes) - _EYES_TOLD} more eyes; --summary lists them all")
-    return "\n".join(lines)

@@ -9,9 +9,7 @@ IRIS_MM = 11.7  # the mean width of an adult's iris
 
 Point = tuple[float, float]
 # Why an eye has no pupil. The codes are stable, and docs/measurements.md explains each.
-PupilMissing = Literal[
-    "shut", "covered", "too_small", "occluded", "low_contrast", "blurred", "unsteady", "not_measured"
-]
+PupilMissing = Literal["shut", "covered", "too_small", "occluded", "low_contrast", "blurred", "not_measured"]
 
 
 @dataclass(frozen=True)

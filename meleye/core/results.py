@@ -36,11 +36,12 @@ class Eye(Measurements):
     open_probability: float
     face: int | None = None  # an index into `Eyes.faces`, where faces were looked for
     id: int | None = None  # given by the tracker
+    person: int | None = None  # given by the tracker: the same number for one person's two eyes
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, as they stand in JSON."""
         return {
-            **({} if self.id is None else {"id": self.id}),
+            **({} if self.id is None else {"id": self.id, "person": self.person}),
             "box": np.round(self.box, 2).tolist(),
             "score": round(self.score, 4),
             "side": self.side,

@@ -87,7 +87,7 @@ def suppress(windows: Iterable[W]) -> list[W]:
     return [group[0] for group in clusters(windows)]
 
 
-def describe(picture: np.ndarray, found: Detection, id: int | None, measure: Measure) -> Eye:
+def describe(picture: np.ndarray, found: Detection, id: int | None, measure: Measure, person: int | None = None) -> Eye:
     """Settle on the likelier answers, and measure the eye in the full (height, width, 3) picture."""
     side, is_open = "left" if found.left >= 0.5 else "right", found.open
     points, measurements = found.points, Measurements()
@@ -106,4 +106,5 @@ def describe(picture: np.ndarray, found: Detection, id: int | None, measure: Mea
         open_probability=max(is_open, 1 - is_open),
         face=found.face,
         id=id,
+        person=person,
     )

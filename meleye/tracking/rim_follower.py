@@ -10,7 +10,7 @@ from meleye.geometry.measure import Rims, find_rims, follow_rims
 from meleye.geometry.rims import Ellipses
 from meleye.geometry.settings import RimSettings
 
-IRIS_INTERVAL = 0.5  # seconds between measurements of an iris
+_IRIS_INTERVAL = 0.5  # seconds between measurements of an iris
 # It is fitted sooner when its pupil has moved by the first share of its radius, or has grown by the second.
 _PUPIL_MOVE, _PUPIL_GROWTH = 0.5, 0.03
 # A wrong edge is as easy to follow as the right one. So the rims are searched for anew after this many seconds:
@@ -31,24 +31,19 @@ class RimFollower:
         self._searched_at = self._iris_at = -math.inf
         self._pupil_at_iris = Ring(0j, 0.0, 0j)  # when the iris was last fitted
 
-    def __call__(self, picture: np.ndarray, points: np.ndarray, seconds: float, lid_is_near: bool) -> Rims:
-        """The rims of the open eye at (29, 2) `points`, in the frame at `seconds`.
-
-        While `lid_is_near`, a pupil's size would be rejected, so little is spent on finding it.
-        """
-        anchor, last = as_complex(points).item(landmarks.PUPIL_CENTRE), self._last
-        interval = _SEARCH_CONFIRMED if self.confirmed or lid_is_near else _SEARCH_UNCONFIRMED
-        if last and seconds - self._searched_at < interval:
+    def __call__(self, picture: np.ndarray, points: np.ndarray, seconds: float) -> Rims:
+        """The rims of the open eye at (29, 2) `points`, in the frame at `seconds`."""
+        anchor, last, rims = as_complex(points).item(landmarks.PUPIL_CENTRE), self._last, None
+        if last and seconds - self._searched_at < (_SEARCH_CONFIRMED if self.confirmed else _SEARCH_UNCONFIRMED):
             shift = anchor - self._anchor
             start = last.moved(shift) if abs(shift) > _JITTER * last.pupil.radius else last
-            fit_iris = seconds - self._iris_at >= IRIS_INTERVAL or _has_changed(self._pupil_at_iris, last.pupil)
-            rims = follow_rims(picture, points, self.settings, start, fit_iris, may_search=not lid_is_near)
-        else:
+            fit_iris = seconds - self._iris_at >= _IRIS_INTERVAL or _has_changed(self._pupil_at_iris, last.pupil)
+            rims = follow_rims(picture, points, self.settings, start, fit_iris, may_search=True)
+        if not (rims and rims.pupil):  # so that no pupil is lost that a still would get
             rims, fit_iris, self._searched_at = find_rims(picture, points, self.settings), True, seconds
             old, new = (ellipses.iris if ellipses else None for ellipses in (last, rims.ellipses))
             self.confirmed = bool(old and new and abs(new.radius / old.radius - 1) < _SAME_IRIS)
-        if rims.pupil:
-            self._last, self._anchor = rims.ellipses, anchor
+        self._last, self._anchor = rims.ellipses, anchor
         if rims.ellipses and fit_iris:
             self._iris_at, self._pupil_at_iris = seconds, rims.ellipses.pupil
         return rims

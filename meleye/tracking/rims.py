@@ -1,8 +1,7 @@
-"""One eye's iris and pupil over time: when to measure them, and which measurements to reject."""
+"""One eye's iris and pupil over time: when to measure them, and how memory corrects the iris and the gaze."""
 
+import cmath
 import math
-from collections import deque
-from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -10,19 +9,17 @@ import numpy as np
 from meleye.core import landmarks
 from meleye.core.measurements import Ellipse, Measurements, PupilMissing
 from meleye.geometry.ellipses import as_complex, as_pairs
-from meleye.geometry.measure import Rims, measure_landmarks
+from meleye.geometry.measure import Rims, gaze_angles, measure_landmarks
 from meleye.geometry.settings import DEFAULT_SETTINGS, RimSettings
+from meleye.tracking.anatomy import Anatomy
 from meleye.tracking.lids import lid_heights
-from meleye.tracking.rim_follower import IRIS_INTERVAL, RimFollower
+from meleye.tracking.rim_follower import RimFollower
 from meleye.tracking.smoothing import OneEuro
 
-_PATIENCE = 5.0  # seconds for which a pupil that was followed is looked for in every frame
-# A lid is lowered, or moving, when the gap differs by this share from its recent widest, or its recent mean.
-_LID_CHANGE, _WIDEST_MEMORY, _MEAN_MEMORY = 0.1, 20.0, 0.08
-# Such a lid and its blurred lashes make a pupil seem smaller, if they come within this many radii of its centre.
-_LOWERED_REACH, _MOVING_REACH = 1.25, 1.6
 _PUPIL_NOISE, _PUPIL_SPEED = 0.02, 1.0  # shares of its size: from frame to frame, and at most in a second
-_IRIS_CHANGE, _IRIS_MEMORY = 1.15, 90  # a factor, and a count of measurements
+_UNSTEADY = 0.5  # the share of its confidence that is left to a pupil that has changed faster
+# A pupil is cut if it has shrunk to this share within these seconds, with the lid within these radii of its centre.
+_CUT, _LONGEST_CUT, _LASHES = 0.95, 1.0, 1.5
 _EYEBALL = np.array(landmarks.EYEBALL)
 
 
@@ -40,20 +37,15 @@ class RimWatch:
     """Fitting rims can cost more than the network does, so only an eye that shows its pupil is fitted in every frame.
 
     Another's iris, which keeps its size, is measured twice a second and moves with the network's pupil centre in
-    between.
+    between. A doubtful pupil is given with a lower confidence, unless it is only the part that a blink leaves.
     """
 
-    def __init__(self, settings: RimSettings = DEFAULT_SETTINGS) -> None:
+    def __init__(self, anatomy: Anatomy, settings: RimSettings = DEFAULT_SETTINGS) -> None:
+        self._anatomy = anatomy
         self._follower = RimFollower(settings)
         self._last: _Measured | None = None
         self._smooth: OneEuro | None = None
-        self._followed_at = -math.inf  # when a pupil last showed
-        self._widest, self._mean_gap, self._gap_at = 0.0, 0.0, -math.inf  # between the lids
-        self._pupil: float | None = None  # the last diameter accepted
-        self._previous = 0.0  # and the last one measured
-        self._pupil_at = self._tried_at = -math.inf
-        self._irises: deque[float] = deque(maxlen=_IRIS_MEMORY)  # diameters
-        self._pupils: deque[float] = deque(maxlen=_IRIS_MEMORY)  # and their pupils'
+        self._pupil, self._pupil_at = 0.0, -math.inf  # the last diameter
 
     def forget(self) -> None:
         """The eye has jumped or come back, so it is measured afresh."""
@@ -64,19 +56,60 @@ class RimWatch:
         self, picture: np.ndarray, points: np.ndarray, side: str, is_open: bool, seconds: float
     ) -> tuple[np.ndarray, Measurements]:
         """As `geometry.measure.measure`, for the frame at `seconds`."""
-        reach, last = self._lid_reach(landmarks.openness(points), seconds), self._last
-        interval = (2 if reach else 1) * IRIS_INTERVAL  # best not in a blink
+        last, settings = self._last, self._anatomy.settings
         if not is_open:
-            self._tried_at, rims = seconds, Rims(points, missing="shut")
-        elif last and seconds - self._followed_at >= _PATIENCE and seconds - last.seconds < interval:
+            rims = Rims(points, missing="shut")
+        elif (
+            last
+            and seconds - self._pupil_at >= settings.pupil_patience
+            and seconds - last.seconds < settings.iris_interval
+        ):
             rims = Rims(*_carry(points, last), missing=last.missing)
         else:
-            rims = self._follower(picture, points, seconds, _lid_is_within(reach, points, self._pupil or 0))
-            rims = self._accept(rims, reach, seconds)
-            anchor, points = as_complex(points).item(landmarks.PUPIL_CENTRE), self._steady(rims.points, seconds)
-            self._last = _Measured(seconds, anchor, as_complex(points)[_EYEBALL], rims.iris, rims.missing)
-            rims = Rims(points, *rims[1:])
-        return rims.points, measure_landmarks(rims, side)
+            rims = self._fit(picture, points, seconds)
+        measured = measure_landmarks(rims, side)
+        if measured.gaze and self._anatomy.is_still:
+            first, second = self._anatomy.corners
+            gaze = gaze_angles(first, second, as_complex(rims.points).item(landmarks.PUPIL_CENTRE), side)
+            measured = Measurements(
+                **vars(measured) | {"gaze": gaze, "roll": math.degrees(cmath.phase(second - first))}
+            )
+        return rims.points, measured
+
+    def _fit(self, picture: np.ndarray, points: np.ndarray, seconds: float) -> Rims:
+        rims, anchor = self._follower(picture, points, seconds), as_complex(points).item(landmarks.PUPIL_CENTRE)
+        iris, (_, _, pupil, _, confidence, missing) = self._remembered_iris(rims, seconds), rims
+        if pupil and self._pupil and not _can_become(self._pupil, pupil.diameter, seconds - self._pupil_at):
+            confidence, self._follower.confirmed = _UNSTEADY * confidence, False
+        if pupil and self._is_cut_by_lid(rims.points, pupil, seconds):
+            pupil, missing = None, "occluded"
+        if pupil:
+            self._pupil, self._pupil_at = pupil.diameter, seconds
+        points = self._steady(rims.points, seconds)
+        self._last = _Measured(seconds, anchor, as_complex(points)[_EYEBALL], iris, missing)
+        return Rims(points, iris, pupil, None, confidence, missing)
+
+    def _is_cut_by_lid(self, points: np.ndarray, pupil: Ellipse, seconds: float) -> bool:
+        """In a blink, the part of a pupil that shows can pass for a whole, smaller one."""
+        if pupil.diameter > _CUT * self._pupil or seconds - self._pupil_at > _LONGEST_CUT:
+            return False
+        _, lid, centre = lid_heights(points)
+        return (lid - centre) * landmarks.eye_width(points) < _LASHES * self._pupil / 2
+
+    def _remembered_iris(self, rims: Rims, seconds: float) -> Ellipse | None:
+        """The iris at its remembered size. Where its own fit has failed, it takes the pupil's place and shape."""
+        iris, pupil = rims.iris, rims.pupil
+        shape = iris or pupil
+        diameter = shape and self._anatomy.iris_diameter(iris and iris.diameter, seconds)
+        if not (shape and diameter):
+            return None
+        if iris and diameter == iris.diameter:
+            return iris
+        if pupil and pupil.diameter > self._follower.settings.max_pupil_ratio * diameter:
+            return None
+        if abs(shape.diameter / diameter - 1) > self._anatomy.settings.iris_tolerance:
+            shape = pupil or shape
+        return Ellipse(shape.centre, diameter, diameter * shape.minor_diameter / shape.diameter, shape.angle)
 
     def _steady(self, points: np.ndarray, seconds: float) -> np.ndarray:
         """Fitting brings its own noise into the (29, 2) landmarks. The ellipses stay this frame's own."""
@@ -87,53 +120,6 @@ class RimWatch:
         elapsed, places = max(seconds - self._last.seconds, 1e-3), as_complex(points).copy()
         places[_EYEBALL] = as_complex(self._smooth(eyeball, elapsed, max(landmarks.eye_width(points), 1)))
         return as_pairs(places)
-
-    def _accept(self, rims: Rims, reach: float, seconds: float) -> Rims:
-        """`rims`, less an iris or a pupil that cannot be right."""
-        points, iris, pupil, ellipses, confidence, missing = rims
-        step, self._tried_at = seconds - self._tried_at, seconds
-        if pupil:
-            self._followed_at = seconds
-            if iris and not self._accept_iris(iris.diameter, pupil.diameter):
-                iris, self._follower.confirmed = None, False
-            if _lid_is_within(reach, points, pupil.diameter):
-                pupil, missing = None, "occluded"
-            elif not self._accept_pupil(pupil.diameter, seconds, step):
-                pupil, missing = None, "unsteady"
-        else:
-            self._previous = 0.0
-        return Rims(points, iris, pupil, ellipses, confidence, missing)
-
-    def _lid_reach(self, gap: float, seconds: float) -> float:
-        """How near the lid may come to a pupil, in its radii. 0 where the lid rests as this eye usually holds it."""
-        elapsed, self._gap_at = seconds - self._gap_at, seconds
-        self._widest = max(gap, self._widest * math.exp(-elapsed / _WIDEST_MEMORY))
-        self._mean_gap = gap + (self._mean_gap - gap) * math.exp(-elapsed / _MEAN_MEMORY)
-        if abs(gap - self._mean_gap) > _LID_CHANGE * gap:
-            return _MOVING_REACH
-        return _LOWERED_REACH if gap < (1 - _LID_CHANGE) * self._widest else 0.0
-
-    def _accept_iris(self, iris: float, pupil: float) -> bool:
-        """An iris keeps its size. When the head comes nearer it does grow, but then the pupil grows with it."""
-        self._irises.append(iris)
-        self._pupils.append(pupil)
-        growth = iris / median(self._irises)
-        if 1 / _IRIS_CHANGE < growth < _IRIS_CHANGE:
-            return True
-        return 1 / _IRIS_CHANGE < growth * median(self._pupils) / pupil < _IRIS_CHANGE
-
-    def _accept_pupil(self, diameter: float, seconds: float, step: float) -> bool:
-        """Not if it has changed faster than a pupil can. A change during a blink must show in two frames running.
-
-        `step` is the seconds since the eye was last measured or seen shut.
-        """
-        previous, self._previous = self._previous, diameter
-        if self._pupil is not None:
-            confirmed = _can_become(self._pupil, diameter, step) or _can_become(previous, diameter, step)
-            if not (confirmed and _can_become(self._pupil, diameter, seconds - self._pupil_at)):
-                return False
-        self._pupil, self._pupil_at = diameter, seconds
-        return True
 
 
 def _can_become(old: float, new: float, elapsed: float) -> bool:
@@ -150,11 +136,3 @@ def _carry(points: np.ndarray, last: _Measured) -> tuple[np.ndarray, Ellipse | N
         centre = iris.centre[0] + shift.real, iris.centre[1] + shift.imag
         iris = Ellipse(centre, iris.diameter, iris.minor_diameter, iris.angle)
     return as_pairs(places), iris
-
-
-def _lid_is_within(reach: float, points: np.ndarray, diameter: float) -> bool:
-    """Whether the upper lid among (29, 2) `points` is within `reach` radii of the centre of a pupil of `diameter`."""
-    if not reach:
-        return False
-    _, lid, centre = lid_heights(points)
-    return (lid - centre) * landmarks.eye_width(points) < reach * diameter / 2

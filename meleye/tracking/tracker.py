@@ -15,17 +15,15 @@ from meleye.inference import people
 from meleye.inference.detection import Detection, suppress
 from meleye.inference.eye_detector import THRESHOLD, EyeDetector, Region
 from meleye.io.images import Source, as_picture
+from meleye.tracking.settings import TrackerSettings
 from meleye.tracking.track import Track
 
-# Seconds between searches of the whole frame: for newcomers, for an eye that was lost, and with nobody about.
-_SEARCH_SETTLED, _SEARCH_LOST, _SEARCH_EMPTY = 0.45, 0.2, 0.09
-_REMEMBERED_FOR = 3.0  # seconds in which an eye that comes back gets its old id
 _FURTHEST_JUMP = 8.0  # box widths
 _INCUMBENT = 1.2  # how much nearer someone else must be to take a tracked person's place
 
 
 class EyeTracker:
-    """Follows every eye from frame to frame with one crop each, and gives it a lasting id.
+    """Follows every eye from frame to frame with one crop each, and gives it a lasting `id` and `person`.
 
     Use one tracker for each video. It pickles with what it remembers.
 
@@ -34,6 +32,7 @@ class EyeTracker:
         mirrored: the frames are mirror images, as a selfie camera shows them. Sides and gaze are then still the
             person's own, and coordinates still those of the frame as given.
         detector: one of your own, in place of the four options above.
+        settings: the numbers that steer the tracking.
 
     Example:
         >>> tracker = meleye.EyeTracker(max_people=1)
@@ -49,10 +48,12 @@ class EyeTracker:
         channel_order: str = "rgb",
         max_people: int | None = None,
         detector: EyeDetector | None = None,
+        settings: TrackerSettings | None = None,
     ) -> None:
+        self.settings = settings or TrackerSettings()
         self.detector = detector or EyeDetector(model, threshold, channel_order=channel_order, max_people=max_people)
         self.mirrored = mirrored
-        self._last_id = 0
+        self._last_id = self._last_person = 0
         self._size = (0, 0)
         self.reset()
 
@@ -62,7 +63,7 @@ class EyeTracker:
         self._seconds = self._searched_at = -math.inf
 
     def update(self, frame: Source, seconds: float | None = None, region: Region | None = None) -> Eyes:
-        """The eyes in the next frame, in order of id. Through a blink an eye stays listed, with `open` false.
+        """The eyes in the next frame, in order of id. A shut eye has `open` false, and a hidden one is not listed.
 
         `seconds` is the frame's time on any clock; leave it out for a live camera. When it runs backwards, or the
         frames change size, tracking starts afresh with new ids. `region` is as for `EyeDetector`.
@@ -76,27 +77,56 @@ class EyeTracker:
             self.reset()
         self._size, self._seconds = size, seconds
         self._follow(picture, seconds, region)
-        eyes = [track.measure(picture, track.latest) for track in self._tracks if track.latest]
+        eyes = [track.measure(picture, track.latest) for track in self._shown() if track.latest]
         return Eyes(map(_unmirror, eyes) if self.mirrored else eyes, size)
 
     def _follow(self, picture: np.ndarray, seconds: float, region: Region | None) -> None:
-        self._tracks = [one for one in self._tracks if one.latest or seconds - one.seen_at <= _REMEMBERED_FOR]
-        in_view = [track for track in self._tracks if track.latest]
-        seen = {track: eye for track in in_view if (eye := track.follow(self.detector, picture, seconds))}
+        self._tracks = [one for one in self._tracks if one.latest or seconds - one.seen_at <= self.settings.lost_time]
+        in_view = sum(track.latest is not None for track in self._tracks)
+        # A lost eye gets a crop too, as it mostly comes back where it was.
+        seen = {track: eye for track in self._tracks if (eye := track.follow(self.detector, picture, seconds))}
         eyes = [eye for eye in suppress(seen.values()) if region is None or eye.is_in(region)]
-        if len(eyes) < len(in_view) or seconds - self._searched_at >= self._search_interval(len(in_view)):
+        if not in_view == len(eyes) == len(seen) or seconds - self._searched_at >= self._search_interval(in_view):
             seen = self._search(picture, seconds, region, eyes, seen)
-        for person in people.group(list(seen.values())):
+        tracks = {eye: track for track, eye in seen.items()}
+        everybody = people.group(list(tracks))
+        for person in everybody:
             people.agree(person, self.detector.settings)
         for track in self._tracks:
             track.latest = None
             if track in seen:
-                track.update(seen[track], seconds)
+                track.update(picture, seen[track], seconds)
+        for person in everybody:
+            own = [tracks[eye] for eye in person]
+            self._number(own)
+            if own[0].lids.is_blurred or own[-1].lids.is_blurred:  # blur smears a whole head
+                for track in own:
+                    track.latest = None
+
+    def _number(self, person: list[Track]) -> None:
+        """Give one person's eyes one number. They keep it when they no longer look like a pair, as in profile."""
+        if person[0].person is not None and person[0].person == person[-1].person:
+            return
+        number = min((track.person for track in person if track.person is not None), default=None)
+        if number is None:
+            number = self._last_person = self._last_person + 1
+        # A former partner has drifted off its eye. If it is on another, the next search finds that.
+        self._tracks = [track for track in self._tracks if track.person != number or track in person]
+        for track in person:
+            track.person = number
+
+    def _shown(self) -> list[Track]:
+        """The tracks in view, less the far eye of a turned head."""
+        in_view = [track for track in self._tracks if track.latest]
+        least: dict[int | None, float] = {}
+        for track in in_view:
+            least[track.person] = max(least.get(track.person, 0), self.settings.narrowest_partner * track.window.width)
+        return [track for track in in_view if track.window.width >= least[track.person]]
 
     def _search_interval(self, in_view: int) -> float:
         if in_view:
-            return _SEARCH_SETTLED if in_view == len(self._tracks) else _SEARCH_LOST
-        return 0 if self._tracks else _SEARCH_EMPTY
+            return self.settings.search_interval if in_view == len(self._tracks) else self.settings.lost_search_interval
+        return 0 if self._tracks else self.settings.empty_search_interval
 
     def _search(
         self,
@@ -120,7 +150,7 @@ class EyeTracker:
                 track.restart(eye, seconds)
         for eye in sorted(set(eyes) - set(matched.values()), key=lambda eye: (eye.centre.real, eye.centre.imag)):
             self._last_id += 1
-            self._tracks.append(Track(self._last_id, eye, seconds, self.detector))
+            self._tracks.append(Track(self._last_id, eye, seconds, self.detector, self.settings))
             matched[self._tracks[-1]] = eye
         return matched
 

@@ -18,7 +18,7 @@ from meleye.io.video import VideoFile, VideoWriter, writing_video
 
 SCENE = EyeScene(size=(320, 240), width=150, side="left")
 OPEN, SHUT = (render_eye(replace(SCENE, closure=closure)).pixels for closure in (0, 1))
-TIMES = [0, 0.04, 0.08, 0.2, 0.24, 0.3, 0.4, 0.44, 1.0]
+TIMES = [0, 0.04, 0.08, 0.2, 0.24, 0.3, 0.4, 0.6, 0.8]
 OUTPUTS = ["--summary", "s.json", "--report", "r.html", "--draw", "d.mp4"]
 
 
@@ -45,13 +45,13 @@ def test_a_line_a_frame_and_every_output(folder, capfd):
         [(1, not 3 <= frame < 6)] for frame in range(9)
     ]
     (eye,) = json.loads((folder / "s.json").read_text())["eyes"]
-    assert (eye["blinks"], eye["blink_rate"], eye["perclos"]) == ([{"frame": 3, "start": 0.2, "length": 0.2}], 60, 0.2)
+    assert (eye["blinks"], eye["blink_rate"], eye["perclos"]) == ([{"frame": 3, "start": 0.2, "length": 0.2}], 75, 0.25)
     assert err.splitlines() == [
-        "9 frames, 1.0 s",
-        f"eye 1 ({eye['side']}): 1.0 s in view, 1 blink, 60.0 a minute, PERCLOS 20.0%",
+        "9 frames, 0.8 s",
+        "person 1: 0.8 s seen, 0.0 s not seen, 1 blink, 75.0 a minute, PERCLOS 25.0%",
         "  at 0.20 s (200 ms)",
     ]
-    assert "20.0%" in (folder / "r.html").read_text("utf-8")
+    assert "25.0%" in (folder / "r.html").read_text("utf-8")
     drawn = list(VideoFile("d.mp4"))
     assert [frame.seconds for frame in drawn] == pytest.approx(TIMES)
     assert cv2.absdiff(drawn[0].picture, OPEN).max() > 100

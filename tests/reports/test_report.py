@@ -18,6 +18,7 @@ from meleye.reports.timeline import Timeline
 def eye(number=1, pupil=20.0, is_open=True):
     return SimpleNamespace(
         id=number,
+        person=number,
         side="left" if number % 2 else "right",
         open=is_open,
         pupil=Ellipse((0, 0), pupil, pupil, 0) if pupil and is_open else None,
@@ -87,6 +88,12 @@ def test_the_page_stands_alone_and_a_name_stays_text():
     links = [value for _, attributes in tags for key, value in attributes.items() if re.search("href|src", key)]
     assert links
     assert all(link.startswith(("#", "data:")) for link in links)
+
+
+def test_a_long_closure_and_the_time_not_seen_are_on_the_page():
+    _, texts = parse(render_report(*watch([[eye()]] * 30 + [[eye(is_open=False)]] * 135 + [[]] * 61)))
+    assert "4.50" in texts
+    assert any("No eye was seen for 2.0 seconds" in text for text in texts)
 
 
 def test_what_was_not_seen_is_said():

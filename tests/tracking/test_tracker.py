@@ -1,6 +1,5 @@
 """The tracker's reasoning, against a scripted detector that knows the truth; then the whole, with the network."""
 
-import itertools
 import math
 import pickle
 import tracemalloc
@@ -9,11 +8,12 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from meleye.inference.sighting import Sighting
+from PIL import Image
 
-from meleye import EyeDetector, EyeTracker, InputError
+from meleye import DetectorSettings, EyeDetector, EyeTracker, InputError, TrackerSettings, samples
 from meleye.core import landmarks
 from meleye.datasets import EyeScene, render_eye
+from meleye.inference.detection import Detection
 
 RATE = 30
 WALL = cv2.resize(np.random.default_rng(0).integers(0, 255, (24, 32, 3), np.uint8), (640, 480))
@@ -29,7 +29,10 @@ def eye(x, y=200, left=0.9, lid=0.2, pupil=0.07, score=0.9, glasses=0.1, width=5
     points[landmarks.PUPIL_RIM] = landmarks.rim_points(centre, (0.08, 0.08), 0, 0)
     points[landmarks.IRIS_RIM] = landmarks.rim_points(centre, (0.21, 0.21), 0, 0)
     points = points * width + (x, y)
-    return Sighting(landmarks.eye_box(points), score, left, glasses, points)
+    box, is_open = landmarks.eye_box(points), landmarks.open_probability(points)
+    return Detection(
+        complex(x, y), 1.16 * width, 0, score, 0, left, box=box, points=points, glasses=glasses, open=is_open
+    )
 
 
 def face(x=300, y=200, **state):
@@ -37,28 +40,33 @@ def face(x=300, y=200, **state):
 
 
 class Scripted:
-    threshold, channel_order = 0.5, "rgb"
+    threshold, channel_order, max_people, settings = 0.5, "rgb", None, DetectorSettings()
 
     def __init__(self):
-        self.eyes, self.searches, self.sizes = [], 0, []
+        self.eyes, self.searches = [], 0
 
-    def search(self, picture):
+    def search(self, picture, region=None, known=()):
         self.searches += 1
-        return [replace(eye) for eye in self.eyes if eye.score >= self.threshold]
+        found = [replace(eye) for eye in self.eyes if eye.score >= self.threshold]
+        return [next((old for old in known if old.centre == eye.centre), eye) for eye in found]
 
     def zoom(self, picture, window, size):
-        self.sizes.append(size)
-        near = [eye for eye in self.eyes if math.dist(eye.centre, window.centre) < 0.5 * window.width]
-        return replace(near[0]) if near else replace(window, score=0.01)
+        near = [eye for eye in self.eyes if abs(eye.centre - window.centre) < 0.5 * window.width]
+        return replace(near[0]) if near else eye(window.centre.real, window.centre.imag, score=0.01)
 
 
-def play(script, pictures=None, **options):
+def picture_of(eyes):
+    """Each eye is a dark opening between its lids."""
+    outlines = [eye.points[landmarks.OUTLINE].round().astype(np.int32) for eye in eyes]
+    return cv2.fillPoly(WALL.copy(), outlines, (0, 0, 0))
+
+
+def play(script, **options):
     """The results for each frame's true eyes, and the tracker."""
-    tracker, results = EyeTracker(**options), []
-    tracker.detector = Scripted()
+    tracker, results = EyeTracker(detector=Scripted(), **options), []
     for number, eyes in enumerate(script):
         tracker.detector.eyes = eyes
-        results.append(tracker.update(pictures[number] if pictures else WALL, number / RATE))
+        results.append(tracker.update(picture_of(eyes), number / RATE))
     return results, tracker
 
 
@@ -69,21 +77,34 @@ def shut_frames(results):
 def test_a_moving_face_keeps_its_ids_and_the_frame_is_seldom_searched():
     results, tracker = play(face(150 + 3 * n) for n in range(120))
     assert all(eyes.ids.tolist() == [1, 2] and eyes.sides.tolist() == ["right", "left"] for eyes in results)
-    assert tracker.detector.searches <= 5
+    assert tracker.detector.searches <= 10
 
 
-def test_a_small_eye_gets_the_small_window_and_a_borderline_one_does_not_flicker():
-    widths = [40] * 10 + [52, 57] * 20 + [90] * 10  # corner to corner; the small window holds 54
-    sizes = play([eye(300, width=width)] for width in widths)[1].detector.sizes
-    assert [size for size, _ in itertools.groupby(sizes)] == [(96, 64), (128, 96)]
-    assert set(sizes[:45]) == {(96, 64)}
+def persons(eyes):
+    return [eye.person for eye in eyes]
 
 
-def test_a_new_person_is_picked_up_within_two_seconds_and_a_second_eye_sooner():
-    results, _ = play([face()] * 5 + [face() + face(y=420)] * 60)
-    assert results[-1].ids.tolist() == [1, 2, 3, 4]
-    results, _ = play([face()[:1]] + [face()] * 7)
+def test_a_newcomer_is_seen_within_half_a_second_as_another_person():
+    results, _ = play([face()] + [face() + face(y=420)] * 15)
+    assert (results[-1].ids.tolist(), persons(results[-1])) == ([1, 2, 3, 4], [1, 1, 2, 2])
+
+
+def test_an_eye_that_was_long_hidden_joins_its_person_again():
+    results, _ = play([face()] * 5 + [face()[:1]] * 120 + [face()] * 15)
+    assert (results[-1].ids.tolist(), persons(results[-1])) == ([1, 3], [1, 1])
+
+
+def test_the_far_eye_of_a_turned_head_is_not_listed():
+    near = eye(355)
+    results, _ = play([eye(245 + n, left=0.1, width=max(15, 50 - n)), near] for n in range(50))
+    assert (results[-1].ids.tolist(), persons(results[-1])) == ([2], [1])
+
+
+def test_reset_and_settings():
+    results, tracker = play([face()] + [[]] * 120 + [face()], settings=TrackerSettings(lost_time=10))
     assert results[-1].ids.tolist() == [1, 2]
+    tracker.reset()
+    assert persons(tracker.update(WALL, 5)) == [2, 2]
 
 
 @pytest.mark.parametrize("shift", [15, 60, 110, -110, 250])  # 110 puts one eye just where the other was
@@ -112,22 +133,26 @@ def test_a_wavering_lid_is_one_closure():
     assert shut_frames(play([eye(300, lid=lid)] for lid in lids)[0]) == list(range(5, 15))
 
 
-def test_an_eye_that_the_network_loses_in_a_blink_stays_listed():
-    results, _ = play([face()] * 5 + [[]] * 6 + [face()] * 2)
-    assert all(eyes.ids.tolist() == [1, 2] for eyes in results)
-    assert shut_frames(results) == list(range(5, 11))
+@pytest.mark.parametrize("hidden", [[], face(lid=-0.1, score=0.3)], ids=["lost", "faint and lid-like"])
+def test_an_eye_that_is_hidden_is_not_listed(hidden):
+    results, _ = play([face()] * 5 + [hidden] * 6 + [face()] * 2)
+    assert [eyes.ids.tolist() for eyes in results] == [[1, 2]] * 5 + [[]] * 6 + [[1, 2]] * 2
+
+
+def test_a_lid_that_does_not_move_does_not_blink():
+    results, _ = play([replace(eye(300), open=answer)] for answer in [0.6, 0.3, 0.2, 0.7] * 5)
+    assert shut_frames(results) == []
 
 
 @pytest.mark.parametrize(("absence", "ids"), [(30, [1, 2]), (120, [3, 4])])
-@pytest.mark.parametrize("background", [np.zeros_like(WALL), WALL[::-1]])
-def test_someone_who_leaves_is_not_blinking_and_is_remembered_a_while(absence, ids, background):
-    results, _ = play([face()] * 5 + [[]] * absence + [face(330)], [WALL] * 5 + [background] * absence + [WALL])
-    assert not any(results[5:-1])
+def test_someone_who_leaves_is_remembered_a_while(absence, ids):
+    results, _ = play([face()] * 5 + [[]] * absence + [face(330)] * 4)
+    assert not any(results[5:-4])
     assert results[-1].ids.tolist() == ids
 
 
 def test_a_lost_eyes_id_does_not_pass_to_the_other_eye():
-    results, _ = play([face()[:1]] * 3 + [face()[1:]] * 3, [WALL] * 3 + [WALL[::-1]] * 3)
+    results, _ = play([face()[:1]] * 3 + [face()[1:]] * 3)
     assert results[-1].ids.tolist() == [2]
 
 
@@ -195,6 +220,15 @@ def test_a_rendered_blink(infrared):
     assert shut_frames(results) == [6, 7, 8, 9]
 
 
+def test_a_blurred_frame_is_not_a_shut_eye():
+    sharp = np.asarray(Image.open(samples.PHOTOGRAPH).crop((140, 30, 310, 200)).resize((340, 340)))
+    tracker = EyeTracker()
+    frames = [sharp] * 3 + [cv2.blur(sharp, (length, 1)) for length in (15, 25, 35)] + [sharp] * 2
+    results = [tracker.update(frame, n / RATE) for n, frame in enumerate(frames)]
+    assert all(eye.open for eyes in results for eye in eyes)
+    assert results[-1].ids.tolist() == [1, 2]
+
+
 def test_a_still_eye_with_noise_is_steady_and_a_jump_has_no_lag():
     rng, picture = np.random.default_rng(0), rendered(width=70, noise=0)
     shifted = [picture] * 40 + [np.roll(picture, 45, axis=1)]
@@ -237,10 +271,11 @@ def test_an_infrared_pupil_is_followed_in_every_frame():
     assert sizes / sizes[0] == pytest.approx(np.divide(dilations, 0.45), abs=0.02)
 
 
-def test_a_pupil_that_changes_impossibly_fast_is_withheld_until_the_change_has_lasted():
-    sizes = pupils({"infrared": True, "dilation": dilation} for dilation in [0.5, 0.5, 0.38, 0.5] + [0.38] * 10)
-    assert np.isnan(sizes[:5]).tolist() == [False, False, True, False, True]
-    assert sizes[-1] / sizes[0] == pytest.approx(0.76, abs=0.02)
+def test_a_pupil_that_changes_impossibly_fast_is_kept_with_less_confidence():
+    tracker, dilations = EyeTracker(), [0.3, 0.3, 0.36, 0.36]
+    eyes = [tracker.update(rendered(dilation=dilation), n / RATE)[0] for n, dilation in enumerate(dilations)]
+    assert [eye.pupil.diameter / eyes[0].pupil.diameter for eye in eyes] == pytest.approx([1, 1, 1.2, 1.2], abs=0.03)
+    assert [eye.pupil_confidence > 0.6 for eye in eyes] == [True, True, False, True]
 
 
 def test_no_pupil_size_is_spoilt_by_the_lid_in_a_blink():
@@ -258,10 +293,3 @@ def test_an_iris_without_a_pupil_rides_along_between_measurements():
         assert quick.open
         assert quick.iris.centre == pytest.approx(exact.iris.centre, abs=0.05 * 40)
         assert quick.gaze.yaw == pytest.approx(exact.gaze.yaw, abs=8)
-
-
-def test_one_wrong_size_after_a_closure_is_withheld():
-    scenes = [{"dilation": 0.5}] * 2 + [{"closure": 1}] * 10 + [{"dilation": 0.38}] + [{"dilation": 0.5}] * 8
-    sizes = pupils({"infrared": True, **scene} for scene in scenes)
-    assert np.nanmin(sizes) > 0.95 * sizes[0]
-    assert not np.isnan(sizes[-1])
