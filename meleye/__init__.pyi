@@ -23,6 +23,7 @@ from .inference.blinks import BlinkCounter as BlinkCounter
 from .inference.eye_detector import EyeDetector as EyeDetector
 from .inference.face_detector import FaceDetector as FaceDetector
 from .inference.face_detector import FaceSettings as FaceSettings
+from .inference.predictions import decode_predictions as decode_predictions
 from .inference.settings import DetectorSettings as DetectorSettings
 from .io.drawing import draw_eyes as draw_eyes
 from .io.video import open_video as open_video

@@ -8,15 +8,13 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
 
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
 from meleye.evaluation.plots import plot_sheet, save_figure
 from meleye.io.labelled import pixels_of
 from meleye.layers.conv import FreezeStatistics
-from meleye.runtime.conversion import cut_at_grid, describe
-from meleye.runtime.engines import as_batch
+from meleye.runtime.live import LiveNetwork
 from meleye.tasks import task_for
 
 __all__ = ["DetectionMetrics", "FreezeStatistics", "Previews"]
@@ -73,21 +71,6 @@ class Previews(keras.callbacks.Callback):
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         panels = list(map(task_for(self.model).panel, self.images, _detect(self.model, self.images, self.refine)))
         save_figure(plot_sheet(panels), self.folder / f"epoch_{epoch + 1:03}.png")
-
-
-class LiveNetwork:
-    """Runs a Keras model with the weights that it has at each call. A conversion each epoch would take too long."""
-
-    def __init__(self, model: keras.Model) -> None:
-        heads = cut_at_grid(model)
-        self.name = model.name
-        self.description = describe(model)
-        self._channels = model.input_shape[-1]
-        signature = [tf.TensorSpec((1, None, None, self._channels))]
-        self._run = tf.function(lambda image: heads(image, training=False), signature, autograph=False)
-
-    def __call__(self, pixels: np.ndarray) -> list[np.ndarray]:
-        return [level.numpy()[0] for level in tf.nest.flatten(self._run(as_batch(pixels, self._channels)))]
 
 
 _live = lru_cache(maxsize=1)(LiveNetwork)  # tracing takes seconds, so the callbacks of one `fit` share it

@@ -20,7 +20,7 @@ from meleye.inference.face_detector import THRESHOLD, FaceDetector
 from meleye.layers import FinderGrid
 from meleye.losses import FaceQualityLoss, FaceYoloLoss, FinderLoss, MelYoloLoss
 from meleye.losses.terms import SumOfTerms
-from meleye.models.loading import grid_layers
+from meleye.models.graph import grid_layers
 
 _FACE_CURVE_THRESHOLD = 0.05  # average precision needs the doubtful faces too
 _GROUP_OF_ERROR = {"error": "all", "centre": "pupil centre", "pupil_size": "pupil edge", "iris_size": "iris edge"}
@@ -111,4 +111,5 @@ def task_for(model: keras.Model | str) -> Task:
     """Of a model, or of a name in the zoo."""
     if isinstance(model, str):
         return FINDER if model == FINDER.model else TASKS[models.entry(model).task]
-    return FINDER if isinstance(grid_layers(model)[0], FinderGrid) else TASKS[models.task_of(model)]
+    finds = models.task_of(model)
+    return FINDER if isinstance(grid_layers(model)[0], FinderGrid) else TASKS[finds]

@@ -18,7 +18,7 @@ from workers import repeated_batches
 from meleye import models
 from meleye.core.labels import LabelledImage
 from meleye.pipelines.augment import Augmentation
-from meleye.pipelines.eyes import Batch, finder_batch, mel_yolo_batch
+from meleye.pipelines.eyes import finder_batch, mel_yolo_batch, seeded_batch
 from meleye.pipelines.sampler import EyeSampler
 from meleye.training.settings import Stage
 from meleye.training.stages import RESULT, BatchSource, train_stages
@@ -75,9 +75,7 @@ def batches(
     print(f"{name}, {stage.name}: {len(negatives)} hard negatives", flush=True)
     sampler = EyeSampler(*weighted(sets, stage.shares), negatives, stage.augmentation)
     batch = finder_batch if name == FINDER else mel_yolo_batch
-
-    def make(number: int) -> Batch:
-        return batch(sampler, stage.batch_size, number, np.random.default_rng([seed, number]))
+    make = partial(seeded_batch, partial(batch, sampler, stage.batch_size), seed)
 
     # JAX keeps a block on the device. TensorFlow reads a generator through NumPy in any case.
     place = keras.ops.convert_to_tensor if keras.backend.backend() == "jax" else np.asarray

@@ -5,8 +5,8 @@ import warnings
 from pathlib import Path
 
 from meleye import weights
-from meleye.cli import stdout
-from meleye.cli.quiet import import_tensorflow_quietly
+from meleye.cli import options, stdout
+from meleye.cli.quiet import use_tensorflow_backend
 from meleye.core.errors import InputError
 from meleye.io.files import check_free
 from meleye.runtime.engines import SUFFIXES
@@ -20,6 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a .keras file, or the name of a model with shipped weights (default: %(default)s, the eye detector's)",
     )
     parser.add_argument("--format", choices=list(SUFFIXES), help="(default: the one that --out's suffix names)")
+    about = "a fixed input size in multiples of 32, for phones and accelerators (default: any size)"
+    parser.add_argument("--size", type=options.size, metavar="WxH", help=about)
     parser.add_argument("--int8", action="store_true", help="a full-integer LiteRT file; needs --calibrate")
     parser.add_argument("--calibrate", type=Path, metavar="DIR", help="a folder with pictures like those in use")
     parser.add_argument(
@@ -36,13 +38,13 @@ def run(args: argparse.Namespace) -> int:
     if args.int8 != (args.calibrate is not None):
         raise InputError("--int8 and --calibrate DIR go together: the pictures set the integers' ranges. Give both.")
     check_free(args.out, args.overwrite, (Path(args.model),))
-    import_tensorflow_quietly()
+    use_tensorflow_backend()
     from meleye import export, models
 
     named = args.model in models.list_models()
     model = models.build(args.model, weights="pretrained") if named else models.load_model(args.model)
     with warnings.catch_warnings(action="ignore"):  # the converters warn of their own internals
-        agreement = export.save(model, args.out, args.format, args.calibrate, args.overwrite)
+        agreement = export.save(model, args.out, args.format, args.calibrate, args.overwrite, args.size)
     size = sum(file.stat().st_size for file in _files(args.out))
     stdout.show(
         f"{args.out}: {model.name}, {size / 1000:,.0f} KB. Run against Keras at {len(agreement.sizes)} input "

@@ -37,6 +37,12 @@ def import_tensorflow_quietly() -> None:
     tf.get_logger().setLevel("ERROR")
 
 
+def use_tensorflow_backend() -> None:
+    """For the commands that train and export, whichever backend the user has chosen for their own scripts."""
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    import_tensorflow_quietly()
+
+
 @contextmanager
 def _muted() -> Iterator[int]:
     """Discards what is written to standard error's descriptor, and yields another that leads where it led."""

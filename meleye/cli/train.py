@@ -7,7 +7,7 @@ from pathlib import Path
 
 from meleye import training
 from meleye.cli import label_options, stdout
-from meleye.cli.quiet import import_tensorflow_quietly
+from meleye.cli.quiet import use_tensorflow_backend
 from meleye.pipelines.augment import Augmentation
 from meleye.training.settings import RECIPES, Settings
 
@@ -39,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--learning-rate", type=float, metavar="RATE", help="at its peak (default: the recipe's)")
     add("--kmeans-anchors", action="store_true", help="fit an eye model's anchors to the labels, from scratch")
     add("--augmentation", choices=_AUGMENTATIONS, default="all", help="of eyes (default: all)")
+    add("--workers", type=int, metavar="N", help="that make batches (default: the spare cores beside a GPU, else 1)")
     add("--seed", type=int, default=0, help="for the split, the weights and the batches (default: 0)")
 
 
@@ -48,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
     settings = Settings(**options)
     images = label_options.load(args.labels, args)
     validation = label_options.load(args.validation, args) if args.validation else None
-    import_tensorflow_quietly()
+    use_tensorflow_backend()
     try:
         finished = training.train(images, args.out, validation, settings)
     except KeyboardInterrupt:

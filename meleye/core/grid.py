@@ -29,6 +29,11 @@ class Predicted:
     ROLL = slice(68, 70)  # cosine and sine, at any angle
     EXTENDED_COLUMNS = 70
 
+    @classmethod
+    def without_attributes(cls, columns: int) -> int:
+        """How many of `columns` come before those of further attributes: an even number of log probabilities."""
+        return min(columns, cls.COLUMNS if columns % 2 else cls.EXTENDED_COLUMNS)
+
 
 class Target:
     """Columns of the (batch, cells, 104) targets. A weight of 0, or a flag of -1, leaves a term out."""
@@ -49,7 +54,7 @@ class Target:
     TURNED = 16  # 1 beyond `LEVEL_ROLL`
     POINTS = slice(17, 75)
     POINT_KNOWN = slice(75, 104)
-    COLUMNS = 104
+    COLUMNS = 104  # further attributes follow, with 1 for each labelled class
 
 
 @lru_cache(maxsize=16)

@@ -7,6 +7,7 @@ import numpy as np
 
 from meleye.core import landmarks as schema
 from meleye.core.ellipses import rim_landmarks, through_rim
+from meleye.core.errors import InputError
 from meleye.core.measurements import Ellipse
 
 
@@ -22,6 +23,14 @@ class EyeLabel:
     open: bool | None = None
     rough_box: bool = False  # the box only says about where and how large the eye is
     hidden: np.ndarray = field(default_factory=lambda: np.zeros(schema.COUNT, bool))  # (29,) behind a lid
+    attributes: dict[str, str] = field(default_factory=dict)  # further ones, such as {"iris_colour": "blue"}
+
+    def __post_init__(self) -> None:
+        self.box = _numbers(self.box, "box", (4,), "x1, y1, x2, y2")
+        self.landmarks = _numbers(self.landmarks, "landmarks", (schema.COUNT, 2), "(29, 2), with NaN where unlabelled")
+        for name, answers in (("side", ("left", "right")), ("glasses", (True, False)), ("open", (True, False))):
+            if np.ndim(answer := getattr(self, name)) or answer not in (*answers, None):
+                raise InputError(f"An eye's {name} is {answer!r}. Give {answers[0]!r}, {answers[1]!r} or None.")
 
     @property
     def pupil(self) -> Ellipse | None:
@@ -46,6 +55,16 @@ class EyeLabel:
         """A rim's six points hold its whole ellipse."""
         ellipse = through_rim(schema.renumber(self.landmarks, self.side)[rim].tolist())
         return ellipse if ellipse.minor_diameter > 0 else None
+
+
+def _numbers(values: np.ndarray, name: str, shape: tuple[int, ...], wanted: str) -> np.ndarray:
+    try:
+        numbers = values if isinstance(values, np.ndarray) and values.dtype.kind == "f" else np.array(values, float)
+    except (TypeError, ValueError):
+        raise InputError(f"An eye's {name} is no array of numbers. Give {wanted}.") from None
+    if numbers.shape != shape:
+        raise InputError(f"An eye's {name} has the shape {numbers.shape}. Give {wanted}.")
+    return numbers
 
 
 @dataclass(eq=False)

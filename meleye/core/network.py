@@ -1,13 +1,14 @@
 """What a detector needs of a network, and the description that every exported file carries."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 
 from meleye import __version__
 from meleye.core import finder, grid, landmarks
+from meleye.core.attributes import checked
 
 DESCRIPTION_KEY = "meleye"  # under which each format keeps the JSON
 
@@ -57,15 +58,18 @@ class Description:
     channels: int = 3  # of the input
     has_landmarks: bool = False  # and glasses; EL-YOLO has neither
     has_open_and_roll: bool = False
+    attributes: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)  # their logits end each cell
+    outputs: tuple[str, ...] = ()  # the names of heads that a user added, which follow the levels
+    size: tuple[int, int] | None = None  # width and height, of a file for one size
 
     def to_json(self) -> str:
         """The fields, and notes for someone who has the file and nothing else."""
         fields = asdict(self)
-        channels = fields.pop("channels")
+        channels, fields["added_outputs"] = fields.pop("channels"), fields.pop("outputs")
         notes = {
             "task": "faces" if self.kind == "faces" else "eyes",
             "input": {
-                "shape": [1, "height", "width", channels],
+                "shape": [1, *(self.size[::-1] if self.size else ("height", "width")), channels],
                 "multiple": max(32, *self.strides),
                 "preprocessing": _PREPROCESSING + (" Then average the channels." if channels == 1 else ""),
             },
@@ -83,7 +87,9 @@ class Description:
             notes["has_landmarks"] = kind == "eyes" and values >= grid.Predicted.COLUMNS
             notes["has_open_and_roll"] = kind == "eyes" and values == grid.Predicted.EXTENDED_COLUMNS
         strides, channels = tuple(notes["strides"]), notes["input"]["shape"][-1]
-        return cls(notes["model"], notes["kind"], strides, channels, notes["has_landmarks"], notes["has_open_and_roll"])
+        has = notes["has_landmarks"], notes["has_open_and_roll"]
+        added = checked(notes.get("attributes")), tuple(notes.get("added_outputs", ()))
+        return cls(notes["model"], notes["kind"], strides, channels, *has, *added, fixed_size(text))
 
     def _notes_on_values(self) -> dict[str, Any]:
         if self.kind == "faces":
@@ -95,7 +101,14 @@ class Description:
         if not self.has_landmarks:
             return {"values": _EYE_VALUES + _SIDE_VALUES} | sizes
         values = _EYE_VALUES + _LANDMARK_VALUES + (_OPEN_AND_ROLL_VALUES if self.has_open_and_roll else [])
+        values += [f"{len(classes)} logits of a softmax, for {name}" for name, classes in self.attributes.items()]
         return {"values": values, "landmarks": landmarks.NAMES, "right_eye_order": landmarks.MIRROR.tolist()} | sizes
+
+
+def fixed_size(description: str | bytes) -> tuple[int, int] | None:
+    """The width and height in a file's JSON, if it was exported for one size."""
+    size = json.loads(description).get("size")
+    return size and tuple(size)
 
 
 @runtime_checkable
@@ -106,4 +119,7 @@ class Network(Protocol):
     description: Description
 
     def __call__(self, pixels: np.ndarray) -> list[np.ndarray]:
-        """From standardised (height, width, 3) float32 to each level's (rows, columns, values), finest first."""
+        """From standardised (height, width, 3) float32 to each level's (rows, columns, values), finest first.
+
+        The outputs of heads that a user added follow the levels.
+        """

@@ -1,7 +1,7 @@
 """What the detectors and the tracker return."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -37,6 +37,10 @@ class Eye(Measurements):
     face: int | None = None  # an index into `Eyes.faces`, where faces were looked for
     id: int | None = None  # given by the tracker
     person: int | None = None  # given by the tracker: the same number for one person's two eyes
+    # From a model with further attributes: each one's likeliest class, and the probabilities of all.
+    attributes: dict[str, str] = field(default_factory=dict)
+    attribute_probabilities: dict[str, dict[str, float]] = field(default_factory=dict)
+    outputs: dict[str, np.ndarray] = field(default_factory=dict)  # of heads that you added, on this eye's crop
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, as they stand in JSON."""
@@ -53,7 +57,17 @@ class Eye(Measurements):
             "face": self.face,
             "landmarks": np.round(self.landmarks, 2).tolist() if schema.are_known(self.landmarks) else None,
             **super().to_dict(),
+            **self._further(),
         }
+
+    def _further(self) -> dict[str, Any]:
+        rounded = {
+            name: {word: round(probability, 4) for word, probability in classes.items()}
+            for name, classes in self.attribute_probabilities.items()
+        }
+        outputs = {name: values.tolist() for name, values in self.outputs.items()}
+        further = {"attributes": self.attributes, "attribute_probabilities": rounded, "outputs": outputs}
+        return {name: values for name, values in further.items() if values}
 
     def __repr__(self) -> str:
         return f"Eye({self.side}, score={self.score:.2f}, glasses={self.glasses}, open={self.open})"

@@ -11,7 +11,7 @@ import numpy as np
 _SMALLEST_LINEAR_SCALE = 0.6
 _SMALLEST_FINDER_SCALE = 0.35  # the finder minds it less
 # In grey levels. Keeps a blank picture finite, and is small so that a dark exposure still reaches full contrast.
-_DEVIATION_FLOOR = 0.5
+DEVIATION_FLOOR = 0.5
 _LARGEST_ENLARGEMENT = 2.5
 
 
@@ -30,6 +30,12 @@ class View:
         x, y = map(float, centre)
         offset = size[0] / 2 - cos * x - sin * y, size[1] / 2 + sin * x - cos * y
         return cls(np.array([[cos, sin], [-sin, cos]]), np.array(offset), size)
+
+    @classmethod
+    def whole(cls, picture: np.ndarray, size: tuple[int, int]) -> "View":
+        """The view that all of `picture` just fits into."""
+        extent = np.array(picture.shape[1::-1], float)
+        return cls.centred(extent / 2, float((size / extent).min()), size)
 
     @property
     def scale(self) -> float:
@@ -138,7 +144,7 @@ def scaled(picture: np.ndarray, scale: float) -> tuple[np.ndarray, complex, comp
 def standardise(pixels: np.ndarray, inside: np.ndarray | None = None, out: np.ndarray | None = None) -> np.ndarray:
     """`pixels` from 0 to 255 as float32 with mean 0 and deviation 1 over the part inside the picture."""
     means, deviations = (row.ravel().tolist() for row in cv2.meanStdDev(pixels, mask=inside))
-    gain = 1 / (sum(deviations) / len(deviations) + _DEVIATION_FLOOR)
+    gain = 1 / (sum(deviations) / len(deviations) + DEVIATION_FLOOR)
     shift = -gain * sum(means) / len(means)
     return cv2.addWeighted(pixels, gain, pixels, 0, shift, out, cv2.CV_32F).reshape(pixels.shape)  # in one pass
 

@@ -5,6 +5,7 @@ from .batches import face_pipeline as face_pipeline
 from .batches import finder_pipeline as finder_pipeline
 from .loading import LabelledImage as LabelledImage
 from .loading import load as load
+from .records import from_records as from_records
 from .saving import save as save
 from .synthetic import EyeLabel as EyeLabel
 from .synthetic import EyeScene as EyeScene

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import keras
@@ -13,9 +14,10 @@ from ai_edge_litert.tools import flatbuffer_utils
 from tensorflow.lite.python.convert import mlir_quantize
 
 from meleye.core import finder
+from meleye.core.network import Description
 from meleye.layers import ConvNorm
-from meleye.models.loading import grid_layers
-from meleye.runtime.conversion import converted, describe, labelled, level_names
+from meleye.models.graph import Parts, describe, parts_of
+from meleye.runtime.conversion import Size, converted, labelled
 
 # A tensor's range holds all of its values for this share of the inputs. The converter's own calibration holds them
 # for every input, and so spends most of the 256 steps on a few glints: that doubles the error.
@@ -24,35 +26,37 @@ _SIGMOID_REACH = 7.0  # beyond it, an int8 sigmoid no longer changes
 _LINEAR = {getattr(schema.BuiltinOperator, name) for name in ("ADD", "CONV_2D", "MUL", "STRIDED_SLICE")}
 
 
-def to_int8(model: keras.Model, inputs: Sequence[np.ndarray]) -> bytes:
-    """One file for every input size, whose ranges suit the (1, height, width, channels) `inputs`.
+def to_int8(model: keras.Model, inputs: Sequence[np.ndarray], size: Size | None = None) -> bytes:
+    """One file for every input size, or for `size`, whose ranges suit the (1, height, width, channels) `inputs`.
 
     An output has one scale, so each level is split into groups of columns of like range.
     """
-    content = _float_parts(_with_integer_activations(model))
+    description = replace(describe(model), size=size)
+    content = _float_parts(_with_integer_activations(model), description)
     file = flatbuffer_utils.convert_bytearray_to_object(content)
     graph = file.subgraphs[0]
     for index, (low, high) in _ranges(content, file, inputs).items():
         graph.tensors[index].quantization = schema.QuantizationParametersT(min=[min(low, 0)], max=[max(high, 1e-3)])
     calibrated = bytes(flatbuffer_utils.convert_object_to_bytearray(file))
     content = mlir_quantize(calibrated, fully_quantize=True, input_data_type=tf.int8, output_data_type=tf.int8)
-    levels = level_names(model)
-    names = [f"{level}_{part}" for level in levels for part in range(len(graph.outputs) // len(levels))]
-    return labelled(content, model, names)
+    count = (len(graph.outputs) - len(description.outputs)) // len(description.strides)
+    names = [f"stride{stride}_{part}" for stride in description.strides for part in range(count)]
+    return labelled(content, description, [*names, *description.outputs])
 
 
-def _float_parts(model: keras.Model) -> bytes:
+def _float_parts(copy: Parts, description: Description) -> bytes:
     """The float file whose outputs are the int8 file's."""
-    producers = {id(layer.output): layer for layer in model.layers}
-    heads = [producers[id(grid.input)] for grid in grid_layers(model)]
-    branches = keras.Model(model.inputs[0], {head.name: head.input for head in heads})
-    is_finder = describe(model).kind == "finder"
+    producers = {id(layer.output): layer for layer in copy.heads().layers}
+    heads = [producers[id(level)] for level in copy.levels]
+    branches = keras.Model(copy.image, [*(head.input for head in heads), *copy.outputs.values()])
+    split = _finder_parts if description.kind == "finder" else lambda head, raw: head.parts(raw)
 
-    def parts(image: Any) -> list[list[Any]]:
+    def parts(image: Any) -> list[Any]:
         raw = branches(image, training=False)
-        return [_finder_parts(head, raw[head.name]) if is_finder else head.parts(raw[head.name]) for head in heads]
+        raw = raw if isinstance(raw, list) else [raw]
+        return [*map(split, heads, raw), *raw[len(heads) :]]
 
-    return converted(parts, model.inputs[0].shape[-1])
+    return converted(parts, description.channels)
 
 
 def _finder_parts(head: keras.layers.Conv2D, features: Any) -> list[Any]:
@@ -117,12 +121,11 @@ def _extremes(content: bytes, tensors: Sequence[int], inputs: Sequence[np.ndarra
     return np.transpose(extremes, (1, 2, 0))
 
 
-def _with_integer_activations(model: keras.Model) -> keras.Model:
+def _with_integer_activations(model: keras.Model) -> Parts:
     """A copy whose activations are made of operators that XNNPACK runs in int8. Others take many times longer."""
-    copy = keras.models.clone_model(model)
-    copy.set_weights(model.get_weights())
+    copy = parts_of(model, copy=True)
     swaps: dict[Any, Any] = {"hard_swish": _hard_swish, "mish": _mish}
-    for layer in copy._flatten_layers():
+    for layer in copy.heads()._flatten_layers():
         if isinstance(layer, ConvNorm):
             layer.activation = swaps.get(layer.activation, layer.activation)
     return copy

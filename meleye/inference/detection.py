@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 import numpy as np
@@ -47,6 +47,8 @@ class Detection(Window):
     open: float
     upright: float = 1.0  # the cosine of its roll in the network's input; the points of a turned eye mean nothing
     face: int | None = None
+    attributes: dict[str, dict[str, float]] = field(default_factory=dict)  # further ones: each class's probability
+    outputs: dict[str, np.ndarray] = field(default_factory=dict)  # of heads that a user added
 
 
 W = TypeVar("W", bound=Window)
@@ -107,4 +109,7 @@ def describe(picture: np.ndarray, found: Detection, id: int | None, measure: Mea
         face=found.face,
         id=id,
         person=person,
+        attributes={name: max(classes, key=classes.__getitem__) for name, classes in found.attributes.items()},
+        attribute_probabilities=found.attributes,
+        outputs=found.outputs,
     )

@@ -141,7 +141,7 @@ class FaceDetector:
             inputs = cv2.copyMakeBorder(inputs, 0, -height % multiple, 0, -width % multiple, cv2.BORDER_CONSTANT)
         floor = logit(min(self.threshold, self.settings.weakest_vote))
         votes = []
-        for level, stride in zip(self.network(inputs), self.network.description.strides, strict=True):
+        for level, stride in zip(self.network(inputs), self.network.description.strides, strict=False):
             planes = level.reshape(*level.shape[:2], CODED_PLANES, -1)
             rows, columns, anchors = np.nonzero(planes[:, :, -1] >= floor)
             coded = planes[rows, columns, :, anchors].astype(float)

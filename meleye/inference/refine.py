@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from meleye.core import grid, landmarks
+from meleye.core import attributes, grid, landmarks
 from meleye.core.grid import Predicted
 from meleye.core.network import Description, Network
 from meleye.core.view import View, letterbox
@@ -87,12 +87,14 @@ def crop(
     view = View.centred((window.centre.real, window.centre.imag), scale, size, window.roll)
     if mirrored:
         view = view.mirrored()
-    head = network(view.standardised(picture))[0]
+    head, *others = network(view.standardised(picture))
     margin = head.shape[1] // 4  # cells further out may hold the other eye
     middle = head[1:-1, margin:-margin, Predicted.CONFIDENCE]
     row, column = divmod(int(middle.argmax()), middle.shape[1])
     cell = row + 1, column + margin, network.description.strides[0]
-    return _decode(network.description, head, cell, view, window, may_turn, settings.box_branch)
+    eye = _decode(network.description, head, cell, view, window, may_turn, settings.box_branch)
+    eye.outputs = _added_outputs(network.description, others)
+    return eye
 
 
 def single_pass(
@@ -100,14 +102,26 @@ def single_pass(
 ) -> list[Detection]:
     """The upright eyes of a whole picture, best first, as the paper finds them."""
     pixels, view = letterbox(picture, size)
+    return decode_levels(network.description, network(pixels), view, threshold)
+
+
+def decode_levels(
+    description: Description, levels: Sequence[np.ndarray], view: View, threshold: float
+) -> list[Detection]:
+    """The upright eyes in a network's outputs for `view`, best first."""
     found, whole = [], Window(0, 0, 0, 0)
-    for head, stride in zip(network(pixels), network.description.strides, strict=True):
+    for head, stride in zip(levels, description.strides, strict=False):
         confidence = head[..., Predicted.CONFIDENCE].ravel()
         firing = np.flatnonzero(confidence >= logit(threshold))
         for index in firing[np.argsort(-confidence[firing])[:_MOST_CELLS]].tolist():
             cell = index // head.shape[1], index % head.shape[1], stride
-            found.append(_decode(network.description, head, cell, view, whole, True, box_branch=1))
+            found.append(_decode(description, head, cell, view, whole, True, box_branch=1))
+            found[-1].outputs = _added_outputs(description, levels)
     return [eye for eye in suppress(found) if eye.upright > _LEVEL]
+
+
+def _added_outputs(description: Description, outputs: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
+    return dict(zip(description.outputs, outputs[len(outputs) - len(description.outputs) :], strict=True))
 
 
 def _decode(
@@ -151,7 +165,7 @@ def _decode(
 
     roll, upright = landmarks.eye_roll(points), 1.0
     if description.has_open_and_roll:
-        is_open, cos, sin = blend[Predicted.OPEN :].tolist()
+        is_open, cos, sin = blend[Predicted.OPEN : Predicted.EXTENDED_COLUMNS].tolist()
         is_open, turn = sigmoid(is_open), math.atan2(sin, cos)
         if may_turn and abs(turn) > grid.LEVEL_ROLL:
             roll, upright = window.roll + turn, min(cos, math.cos(turn))
@@ -159,6 +173,7 @@ def _decode(
         is_open = landmarks.open_probability(points)
     if upright == 1 and math.cos(roll - window.roll) < 0.5:  # the corners of something that is no eye
         roll = window.roll
+    first_attribute = Predicted.EXTENDED_COLUMNS if description.has_open_and_roll else Predicted.COLUMNS
     return Detection(
         centre,
         width,
@@ -171,6 +186,7 @@ def _decode(
         glasses=glasses,
         open=is_open,
         upright=upright,
+        attributes=attributes.probabilities(description.attributes, blend[first_attribute:]),
     )
 
 

@@ -8,8 +8,24 @@ from keras import ops
 from meleye.layers.conv import ConvNorm
 
 
+class _Block(keras.layers.Layer):
+    """A layer made of `ConvNorm`s. Keras saves no settings of inner layers, so they take the block's."""
+
+    def __init__(self, frozen_statistics: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._starts_frozen = frozen_statistics
+
+    def _conv(self, *args: Any, **kwargs: Any) -> ConvNorm:
+        shared = {"dtype": self.dtype_policy, "trainable": self.trainable, "frozen_statistics": self._starts_frozen}
+        return ConvNorm(*args, **kwargs | shared)
+
+    def get_config(self) -> dict[str, Any]:
+        frozen = all(layer.frozen_statistics for layer in self._flatten_layers(include_self=False))
+        return super().get_config() | {"frozen_statistics": frozen}
+
+
 @keras.saving.register_keras_serializable("meleye")
-class DSSandglass(keras.layers.Layer):
+class DSSandglass(_Block):
     """Depthwise 3×3, 1×1 reduce, 1×1 expand, depthwise 3×3, and a skip.
 
     This is MobileNeXt's sandglass with the stride moved to the front, so that the skip survives it.
@@ -24,14 +40,14 @@ class DSSandglass(keras.layers.Layer):
         self.activation = activation
         self.entry = self._entry()
         self.waist = [
-            ConvNorm(filters // reduction),
-            ConvNorm(filters, activation=activation),
-            ConvNorm(None, 3, initial_gain=0.3),  # a block that starts close to its skip trains faster
+            self._conv(filters // reduction),
+            self._conv(filters, activation=activation),
+            self._conv(None, 3, initial_gain=0.3),  # a block that starts close to its skip trains faster
         ]
 
     def _entry(self) -> list[ConvNorm]:
-        depthwise = ConvNorm(None, 3, self.strides, self.activation)
-        return [depthwise] if self.strides == 1 else [depthwise, ConvNorm(self.filters, activation=self.activation)]
+        depthwise = self._conv(None, 3, self.strides, self.activation)
+        return [depthwise] if self.strides == 1 else [depthwise, self._conv(self.filters, activation=self.activation)]
 
     def build(self, input_shape: tuple) -> None:
         for layer in [*self.entry, *self.waist]:
@@ -60,11 +76,11 @@ class ConvSandglass(DSSandglass):
     """The sandglass whose first layer is an ordinary 3×3 convolution, for the picture's few channels."""
 
     def _entry(self) -> list[ConvNorm]:
-        return [ConvNorm(self.filters, 3, self.strides, self.activation)]
+        return [self._conv(self.filters, 3, self.strides, self.activation)]
 
 
 @keras.saving.register_keras_serializable("meleye")
-class Inception(keras.layers.Layer):
+class Inception(_Block):
     """Four branches of `filters / 4` channels: 1×1; average pool and 1×1; one 3×3 and two 3×3 behind a 1×1 `waist`."""
 
     def __init__(self, filters: int = 128, waist: int = 24, **kwargs: Any) -> None:
@@ -73,7 +89,7 @@ class Inception(keras.layers.Layer):
         self.waist = waist
         point, squeeze, spread = (filters // 4, 1), (waist, 1), (filters // 4, 3)
         self.branches = [
-            [ConvNorm(*shape, activation="relu") for shape in branch]
+            [self._conv(*shape, activation="relu") for shape in branch]
             for branch in ([point], [point], [squeeze, spread], [squeeze, spread, spread])
         ]
 

@@ -35,6 +35,13 @@ mish = tf.custom_gradient(_quick_mish) if _TENSORFLOW else keras.activations.mis
 _ACTIVATIONS = {"mish": mish, "leaky": partial(ops.leaky_relu, negative_slope=0.1)}  # beside Keras's own
 
 
+class Float32Layer(keras.layers.Layer):
+    """A layer that stays in float32 under mixed precision. Half floats would round pixels' places to whole ones."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs | {"dtype": "float32"})
+
+
 @keras.saving.register_keras_serializable("meleye")
 class Mish(keras.layers.Layer):
     """The Mish activation."""
@@ -61,6 +68,7 @@ class ConvNorm(keras.layers.Layer):
         strides: int = 1,
         activation: str | None = None,
         initial_gain: float = 1.0,
+        frozen_statistics: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -69,16 +77,17 @@ class ConvNorm(keras.layers.Layer):
         self.strides = strides
         self.activation = activation
         self.initial_gain = initial_gain
-        self.frozen_statistics = False
+        self.frozen_statistics = frozen_statistics
 
     def build(self, input_shape: tuple) -> None:
         shape = (self.kernel_size, self.kernel_size, input_shape[-1], self.filters or 1)
         channels = (self.filters or input_shape[-1],)
-        self.kernel = self.add_weight(shape, "glorot_uniform", name="kernel")
-        self.gamma = self.add_weight(channels, keras.initializers.Constant(self.initial_gain), name="gamma")
-        self.beta = self.add_weight(channels, "zeros", name="beta")
-        self.mean = self.add_weight(channels, "zeros", trainable=False, aggregation="mean", name="mean")
-        self.variance = self.add_weight(channels, "ones", trainable=False, aggregation="mean", name="variance")
+        add_weight = partial(self.add_weight, autocast=False)  # statistics need float32 under mixed precision too
+        self.kernel = add_weight(shape, "glorot_uniform", name="kernel")
+        self.gamma = add_weight(channels, keras.initializers.Constant(self.initial_gain), name="gamma")
+        self.beta = add_weight(channels, "zeros", name="beta")
+        self.mean = add_weight(channels, "zeros", trainable=False, aggregation="mean", name="mean")
+        self.variance = add_weight(channels, "ones", trainable=False, aggregation="mean", name="variance")
 
     def call(self, x: Any, training: bool = False) -> Any:
         if training and self.trainable and not self.frozen_statistics:
@@ -88,28 +97,29 @@ class ConvNorm(keras.layers.Layer):
         else:
             gain = self.gamma * ops.rsqrt(self.variance + _EPSILON)
             kernel = self.kernel * (gain if self.filters else gain[:, None])
-            x, shift = self._convolve(x, kernel), self.beta - self.mean * gain
+            x, shift = self._convolve(x, kernel), ops.cast(self.beta - self.mean * gain, x.dtype)
             # With oneDNN, TensorFlow's graph optimiser fails on a depthwise convolution, BiasAdd and a skip's Add.
             x = tf.nn.bias_add(x, shift) if _TENSORFLOW and (self.filters or self.activation) else x + shift
         return keras.activations.get(_ACTIVATIONS.get(self.activation or "", self.activation))(x)
 
     def _convolve(self, x: Any, kernel: Any) -> Any:
-        return (ops.conv if self.filters else ops.depthwise_conv)(x, kernel, self.strides, "same")
+        return (ops.conv if self.filters else ops.depthwise_conv)(x, ops.cast(kernel, x.dtype), self.strides, "same")
 
     def _normalise(self, x: Any) -> tuple[Any, Any, Any]:
         """`x` normalised by the batch's own statistics, and those: (channels,) means and variances."""
         if _TENSORFLOW:
             return tf.compat.v1.nn.fused_batch_norm(x, self.gamma.value, self.beta.value, epsilon=_EPSILON)
+        x = ops.cast(x, self.variable_dtype)
         mean, variance = ops.moments(x, axes=[0, 1, 2])
         x = ops.batch_normalization(x, mean, variance, -1, self.beta, self.gamma, _EPSILON)
-        return x, ops.stop_gradient(mean), ops.stop_gradient(variance)
+        return ops.cast(x, self.compute_dtype), ops.stop_gradient(mean), ops.stop_gradient(variance)
 
     def compute_output_shape(self, input_shape: tuple) -> tuple:
         batch, *sides, channels = input_shape
         return batch, *(side and -(-side // self.strides) for side in sides), self.filters or channels
 
     def get_config(self) -> dict[str, Any]:
-        names = ("filters", "kernel_size", "strides", "activation", "initial_gain")
+        names = ("filters", "kernel_size", "strides", "activation", "initial_gain", "frozen_statistics")
         return super().get_config() | {name: getattr(self, name) for name in names}
 
 

@@ -7,19 +7,26 @@ import numpy as np
 from keras import ops
 
 from meleye.core import landmarks
+from meleye.core.attributes import Attributes, checked, class_count, column_count
 from meleye.core.errors import InputError
 from meleye.core.grid import Predicted
+from meleye.layers.conv import Float32Layer
 
 _LANDMARK_GAIN = 0.1
 _INT8_BOX_GAIN = 4
 
 
 @keras.saving.register_keras_serializable("meleye")
-class AnchorDecoder(keras.layers.Layer):
+class AttributeHead(keras.layers.Conv2D):
+    """The logits of one further attribute's classes. Pretrained weights pass over a layer of this class."""
+
+
+@keras.saving.register_keras_serializable("meleye")
+class AnchorDecoder(Float32Layer):
     """Applies an anchor (width, height in pixels) to a box branch (batch, h, w, 9) and a landmark branch (…, 58).
 
     In the (batch, h, w, 67) result, sizes are logarithms of pixels and landmarks are pixels from the cell's centre.
-    A third branch (…, 3), for open and roll, follows them as it is.
+    Further branches, for open and roll (…, 3) and for attributes, follow them as they are.
     The paper's `"denormalised"` coding lets a point lie anywhere; `"sigmoid"` keeps it within an anchor of the cell.
     """
 
@@ -41,13 +48,13 @@ class AnchorDecoder(keras.layers.Layer):
 
     def call(self, branches: list[Any]) -> Any:
         box, points, *state = branches  # not joined from `parts`, whose gain and slices a float file has no use for
-        return ops.concatenate([box + _size_shift(self.anchor), self._pixels(points), *state], axis=-1)
+        return ops.concatenate([ops.add(box, _size_shift(self.anchor)), self._pixels(points), *state], axis=-1)
 
     def _pixels(self, points: Any) -> Any:
         reach = np.tile(self.anchor, landmarks.COUNT).astype(np.float32)
         if self.landmark_coding == "sigmoid":
-            return ops.tanh(points / 2) * reach  # 2σ - 1
-        return points * (reach * _LANDMARK_GAIN)
+            return ops.multiply(ops.tanh(points / 2), reach)  # 2σ - 1
+        return ops.multiply(points, reach * _LANDMARK_GAIN)
 
     def compute_output_shape(self, input_shape: list[tuple]) -> tuple:
         return *input_shape[0][:-1], sum(shape[-1] for shape in input_shape)
@@ -57,7 +64,7 @@ class AnchorDecoder(keras.layers.Layer):
 
 
 @keras.saving.register_keras_serializable("meleye")
-class SideDecoder(keras.layers.Layer):
+class SideDecoder(Float32Layer):
     """EL-YOLO's box, confidence and two sides, (batch, h, w, 7), as the first nine columns of an `AnchorDecoder`."""
 
     def __init__(self, anchor: tuple[float, float], **kwargs: Any) -> None:
@@ -70,7 +77,7 @@ class SideDecoder(keras.layers.Layer):
         spread = np.eye(7, dtype=np.float32)[:, [0, 1, 2, 3, 4, 5, 5, 6, 6]]
         shift = _size_shift(self.anchor)
         shift[Predicted.CLASSES] = 0, -0.2, 0, -0.2
-        return [ops.conv(box, spread[None, None]) + shift]
+        return [ops.add(ops.conv(box, spread[None, None]), shift)]
 
     def call(self, box: Any) -> Any:
         return self.parts(box)[0]
@@ -83,14 +90,18 @@ class SideDecoder(keras.layers.Layer):
 
 
 @keras.saving.register_keras_serializable("meleye")
-class GridDecoder(keras.layers.Layer):
-    """Places an `AnchorDecoder`'s output on its grid: (batch, h · w, 67) with the columns of `grid.Predicted`."""
+class GridDecoder(Float32Layer):
+    """Places an `AnchorDecoder`'s output on its grid: (batch, h · w, 67) with the columns of `grid.Predicted`.
+
+    The last columns are the logits of `attributes`, which become log probabilities.
+    """
 
     places_on_grid = True  # exported files end just before such a layer
 
-    def __init__(self, stride: int, **kwargs: Any) -> None:
+    def __init__(self, stride: int, attributes: Attributes | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.stride = stride
+        self.attributes = checked(attributes)
 
     def call(self, head: Any) -> Any:
         batch, height, width, _ = ops.shape(head)
@@ -103,16 +114,27 @@ class GridDecoder(keras.layers.Layer):
         ]
         if head.shape[-1] >= Predicted.COLUMNS:  # EL-YOLO has no landmarks
             parts.append(head[..., Predicted.POINTS] + ops.tile(middle, (1, 1, landmarks.COUNT)))
-        if head.shape[-1] > Predicted.COLUMNS:
-            parts.append(head[..., Predicted.COLUMNS :])
-        return ops.reshape(ops.concatenate(parts, axis=-1), (batch, height * width, head.shape[-1]))
+        start = head.shape[-1] - class_count(self.attributes)
+        if start > Predicted.COLUMNS:
+            parts.append(head[..., Predicted.COLUMNS : start])
+        for classes in self.attributes.values():
+            parts.append(ops.log_softmax(head[..., start : start + len(classes)]))
+            start += len(classes)
+        if self._spare_columns:
+            parts.append(ops.zeros_like(head[..., : self._spare_columns]))
+        rows = ops.concatenate(parts, axis=-1)
+        return ops.reshape(rows, (batch, height * width, rows.shape[-1]))
+
+    @property
+    def _spare_columns(self) -> int:
+        return column_count(self.attributes) - class_count(self.attributes)
 
     def compute_output_shape(self, input_shape: tuple) -> tuple:
         batch, height, width, columns = input_shape
-        return batch, height and width and height * width, columns
+        return batch, height and width and height * width, columns + self._spare_columns
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"stride": self.stride}
+        return super().get_config() | {"stride": self.stride, "attributes": checked(self.attributes)}
 
 
 @keras.saving.register_keras_serializable("meleye")

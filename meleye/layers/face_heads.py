@@ -11,6 +11,7 @@ import numpy as np
 from keras import ops
 
 from meleye.core.anchors import CODED_PLANES, Anchor, Predicted
+from meleye.layers.conv import Float32Layer
 
 CENTRE_VARIANCE, SIZE_VARIANCE = 0.1, 0.2
 _PRIOR_LOGIT = -4.0  # nearly every anchor is background
@@ -23,7 +24,7 @@ def anchor_rows(level: Any, planes: int) -> Any:
     return ops.reshape(ops.swapaxes(cells, 2, 3), (batch, height * width * (channels // planes), planes))
 
 
-class _AnchoredLayer(keras.layers.Layer):
+class _AnchoredLayer(Float32Layer):
     def __init__(self, anchors: Sequence[Anchor], **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.anchors = tuple((float(x), float(y), float(side)) for x, y, side in anchors)
@@ -42,7 +43,7 @@ class FaceAnchors(_AnchoredLayer):
     def call(self, branches: list[Any]) -> Any:
         box, classes = branches
         gain, shift = self._coding()
-        return ops.concatenate([box * gain + shift, self._logits(classes)], axis=-1)
+        return ops.concatenate([ops.add(ops.multiply(box, gain), shift), self._logits(classes)], axis=-1)
 
     def parts(self, branches: list[Any]) -> list[Any]:
         """The result as offsets, sizes and logits, computed apart so that each can be quantised to its own range."""
@@ -95,7 +96,7 @@ class FaceGrid(_AnchoredLayer):
 
 
 @keras.saving.register_keras_serializable("meleye")
-class AnchorClassifier(keras.layers.Layer):
+class AnchorClassifier(Float32Layer):
     """Background and face scores, (batch, h, w, 2 · anchors), from each anchor's own `features` values."""
 
     def __init__(self, features: int, **kwargs: Any) -> None:
@@ -119,7 +120,7 @@ class AnchorClassifier(keras.layers.Layer):
 
 
 @keras.saving.register_keras_serializable("meleye")
-class Centers(keras.layers.Layer):
+class Centers(Float32Layer):
     """Every anchor's squared distance to the centres of background and face: (batch, anchors, 2) from a list of levels.
 
     The centres are weights, so each mini-batch moves them, and saving and distribution need no code.

@@ -32,7 +32,7 @@ class FinderLoss(SumOfTerms):
         miss, shape = predicted - true[..., : Predicted.COLUMNS], true[..., Target.SHAPE_WEIGHT]
         confidence = focal_bce(true[..., Predicted.CONFIDENCE], predicted[..., Predicted.CONFIDENCE], _FOCAL_FLOOR)
         width = ops.maximum(ops.exp(true[..., Predicted.LOG_WIDTH]), _NARROWEST)
-        distance = ops.abs(miss[..., Predicted.LOG_DISTANCE]) * _IS_PAIR
+        distance = ops.multiply(ops.abs(miss[..., Predicted.LOG_DISTANCE]), _IS_PAIR)
         per_cell = {
             "confidence": 2.5 * true[..., Target.CONFIDENCE_WEIGHT] * confidence,
             "place": 3 * shape * length(miss[..., Predicted.OFFSET], rounding=0.01) / width,

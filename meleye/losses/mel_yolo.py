@@ -35,7 +35,7 @@ class MelYoloLoss(SumOfTerms):
 
     The defaults trained the shipped weights; `MelYoloLoss.paper()` is the paper's loss. Each term is summed over an
     image's cells and divided by its number of eyes. Whatever a label lacks adds nothing. In a model that has
-    outputs for open and roll, they count as classes.
+    outputs for open and roll, or for further attributes, they count as classes.
 
     Args:
         landmark_error: `"distance"` over the box's width, or the paper's `"mse"`, `"l2"` or `"l1"` in cells.
@@ -89,13 +89,15 @@ class MelYoloLoss(SumOfTerms):
 
     def terms(self, y_true: Any, y_pred: Any) -> dict[str, Any]:
         """Each weighted term as (batch,), from (batch, cells, 104) targets and (batch, cells, 67 or 70) predictions."""
-        eye, extended = y_true[..., Target.EYE_WEIGHT], y_pred.shape[-1] == Predicted.EXTENDED_COLUMNS
+        columns = Predicted.without_attributes(y_pred.shape[-1])
+        eye, extended = y_true[..., Target.EYE_WEIGHT], columns == Predicted.EXTENDED_COLUMNS
         # A model that cannot say that an eye is turned must pass over it, since its sides and lids would be wrong.
         counts = 1.0 if extended else 1 - y_true[..., Target.TURNED]
         box_scale = counts * y_true[..., Target.BOX_WEIGHT] * (2 - y_true[..., Target.AREA_SHARE])
         is_eye = counts * y_true[..., Target.OBJECT]
         confidence = focal_bce(is_eye, y_pred[..., Predicted.CONFIDENCE], self.confidence_floor)
         classes = _class_bce(y_true, y_pred[..., Predicted.CLASSES], self.class_floor)
+        classes += _attribute_entropy(y_true[..., Target.COLUMNS :], y_pred[..., columns:])
         has_points = y_pred.shape[-1] != Predicted.POINTS.start  # EL-YOLO predicts none
         landmark, diameter, lid = self._point_errors(y_true, y_pred) if has_points else (0.0, 0.0, 0.0)
         per_cell = {
@@ -116,7 +118,7 @@ class MelYoloLoss(SumOfTerms):
         miss = points - _as_points(y_true[..., Target.POINTS])
         width = ops.maximum(y_true[..., Target.SIZE.start], _SMALLEST_WIDTH)
         if self.landmark_error == "distance":
-            landmark = ops.sum(_length(miss) * known * _POINT_WEIGHTS, axis=-1) / width
+            landmark = ops.sum(ops.multiply(_length(miss) * known, _POINT_WEIGHTS), axis=-1) / width
         else:
             landmark = _error_in_cells(self.landmark_error, miss, known, y_true[..., Target.STRIDE])
         lid = (
@@ -146,6 +148,16 @@ def _state_error(y_true: Any, y_pred: Any) -> Any:
     roll = length(y_pred[..., Predicted.ROLL] - y_true[..., Target.ROLL], rounding=0.2)
     weight = ops.where(is_open < 0, 0.0, ops.where(is_open < 0.15, _SHUT_WEIGHT, 1.0))
     return weight * (ops.softplus(logit) - is_open * logit) + roll
+
+
+def _attribute_entropy(one_hot: Any, log_probabilities: Any) -> Any:
+    """Summed over the further attributes. One that a label lacks has no 1, and so adds nothing."""
+    if one_hot.shape[-1] != log_probabilities.shape[-1]:
+        raise InputError(
+            "The model and the batches have different attributes. "
+            "Give build_mel_yolo and eye_pipeline the same `attributes`."
+        )
+    return -ops.sum(one_hot * log_probabilities, axis=-1) if one_hot.shape[-1] else 0.0
 
 
 def _stray_corners(y_true: Any, points: Any) -> Any:
@@ -187,7 +199,7 @@ def _diameter_error(miss: Any, known: Any) -> Any:
     """Under a per-point loss alone, rims settle on the average size."""
     across = ops.take(miss, _DIAMETER_STARTS, axis=2) - ops.take(miss, _DIAMETER_ENDS, axis=2)
     both_known = ops.take(known, _DIAMETER_STARTS, axis=2) * ops.take(known, _DIAMETER_ENDS, axis=2)
-    return ops.sum(_length(across) * both_known * _DIAMETER_WEIGHTS, axis=-1)
+    return ops.sum(ops.multiply(_length(across) * both_known, _DIAMETER_WEIGHTS), axis=-1)
 
 
 def _lid_hinge(points: Any, is_open: Any, box_width: Any) -> Any:

@@ -2,7 +2,8 @@
 
 from meleye.models.eyes import build_mel_yolo
 from meleye.models.faces import build_face_sandglass, build_face_yolo
-from meleye.models.loading import load_model, task_of
+from meleye.models.graph import task_of
+from meleye.models.loading import load_model
 from meleye.models.zoo import build, count_flops, count_parameters, entry, list_models
 
 __all__ = [

@@ -23,7 +23,7 @@ from meleye.layers import (
     Inception,
     Upsample,
 )
-from meleye.models.loading import Shape, accept_any_size, picture_input, with_weights
+from meleye.models.loading import Shape, picture_input, with_weights
 
 _CENTER_FEATURES = 4
 # Stride, channels, sandglass blocks. Stages open with an ordinary convolution: on a CPU, that trains several times
@@ -54,7 +54,9 @@ def face_head(levels: Sequence[Level], kernel_size: int, center_loss: bool = Fal
 
     def branch(level: Level, planes: int, name: str) -> Any:
         filters, name = planes * len(level.anchors), f"{name}{level.stride}"
-        convolve = keras.layers.Conv2D(filters, kernel_size, padding="same", kernel_initializer="zeros", name=name)
+        convolve = keras.layers.Conv2D(
+            filters, kernel_size, padding="same", kernel_initializer="zeros", dtype="float32", name=name
+        )
         return convolve(level.features)
 
     if center_loss:
@@ -66,23 +68,24 @@ def face_head(levels: Sequence[Level], kernel_size: int, center_loss: bool = Fal
     for level, scores in zip(levels, classes, strict=True):
         coded = FaceAnchors(level.anchors, name=f"anchors{level.stride}")([branch(level, 4, "box"), scores])
         rows.append(FaceGrid(level.anchors, level.stride, name=f"grid{level.stride}")(coded))
-    faces = keras.layers.Concatenate(axis=1, name="faces")(rows) if len(rows) > 1 else rows[0]
+    faces = keras.layers.Concatenate(axis=1, dtype="float32", name="faces")(rows) if len(rows) > 1 else rows[0]
     if not center_loss:
         return faces
-    return keras.layers.Concatenate(name="faces_and_centers")(
+    return keras.layers.Concatenate(dtype="float32", name="faces_and_centers")(
         [faces, Centers(_CENTER_FEATURES, name="centers")(features)]
     )
 
 
 def build_face_sandglass(input_shape: Shape = (None, None, 3), weights: str | Path | None = None) -> keras.Model:
-    """The network behind `FaceDetector`, from standardised pictures to a row a cell (see `core.anchors.Predicted`).
+    """The network behind `FaceDetector`, from pictures to a row a cell (see `core.anchors.Predicted`).
 
     Args:
-        input_shape: height, width and channels. The sides are multiples of 32, or `None` for any such size.
+        input_shape: height, width and channels. The sides are multiples of 32, or `None`. They set the shapes
+            that `summary` shows; the model takes any size.
         weights: `None` for random weights, `"pretrained"` for the shipped ones, or a weights file.
     """
-    image = picture_input(input_shape)
-    x = ConvNorm(16, 5, 4, "relu", name="stem")(image)
+    image, x = picture_input(input_shape)
+    x = ConvNorm(16, 5, 4, "relu", name="stem")(x)
     x = ConvNorm(32, 3, 2, "relu", name="stage8_entry")(x)
     stages = {8: (x := ConvNorm(32, 3, 1, "relu", name="stage8_conv")(x))}
     for stride, filters, count in _SANDGLASS_STAGES:
@@ -99,7 +102,7 @@ def build_face_sandglass(input_shape: Shape = (None, None, 3), weights: str | Pa
             x = keras.layers.Add(name=f"pyramid{stride}")([x, Upsample(name=f"upsample{stride}")(context)])
         x = ConvNorm(_SANDGLASS_HEADS[stride], 3, activation="relu", name=f"head{stride}")(x)
         levels.insert(0, Level(x, stride, cell_anchors([_SANDGLASS_ANCHOR * stride], stride, densify=False)))
-    return accept_any_size(with_weights(keras.Model(image, face_head(levels, 1), name="face_sandglass"), weights))
+    return with_weights(keras.Model(image, face_head(levels, 1), name="face_sandglass"), weights)
 
 
 def build_face_yolo(
@@ -111,7 +114,7 @@ def build_face_yolo(
     densify: bool = True,
     widths: str = "face_yolo",
 ) -> keras.Model:
-    """The paper's network, from standardised pictures to a row for each anchor (see `core.anchors.Predicted`).
+    """The paper's network, from pictures to a row for each anchor (see `core.anchors.Predicted`).
 
     Args:
         input_shape: height, width and channels. A side may be any size, or `None`.
@@ -127,8 +130,8 @@ def build_face_yolo(
     parts = {"rdcl": rdcl, "mscl": mscl, "center_loss": center_loss, "densification": densify}
     name = widths + "".join(f"_no_{part}" for part, present in parts.items() if not present)
     name = name.replace("faceboxes_no_center_loss", "faceboxes")
-    image = keras.Input(input_shape, name="image")
-    x = _rapidly_digested(image) if rdcl else _slowly_digested(image)
+    image, x = picture_input(input_shape, multiple=1)
+    x = _rapidly_digested(x) if rdcl else _slowly_digested(x)
     if mscl:
         scales = zip(_multiple_scales(x, *_FACE_YOLO_WIDTHS[widths]), ANCHOR_SIDES.items(), strict=True)
         levels = [Level(scale, stride, cell_anchors(sides, stride, densify)) for scale, (stride, sides) in scales]
@@ -136,7 +139,7 @@ def build_face_yolo(
         every_side = [side for sides in ANCHOR_SIDES.values() for side in sides]
         levels = [Level(_single_scale(x), 32, cell_anchors(every_side, 32, densify))]
     model = keras.Model(image, face_head(levels, 3, center_loss), name=name)
-    return accept_any_size(with_weights(model, weights))
+    return with_weights(model, weights)
 
 
 def _rapidly_digested(x: Any) -> Any:
@@ -176,14 +179,14 @@ def build_yolov3(
     weights: str | Path | None = None,
 ) -> keras.Model:
     """YOLOv3's neck on one of `backbones`, ending in the face models' head, so that it shares their loss and files."""
-    image = picture_input(input_shape)
+    image, pixels = picture_input(input_shape)
     levels: list[Level] = []
     coarser = None
-    for x, (stride, (filters, sides)) in zip(backbone(image, "leaky")[::-1], _YOLOV3_LEVELS.items(), strict=False):
+    for x, (stride, (filters, sides)) in zip(backbone(pixels, "leaky")[::-1], _YOLOV3_LEVELS.items(), strict=False):
         if coarser is not None:
             x = keras.layers.Concatenate()([Upsample()(ConvNorm(filters, activation="leaky")(coarser)), x])
         for _ in range(3):
             coarser = ConvNorm(filters, activation="leaky")(x)
             x = ConvNorm(2 * filters, 3, activation="leaky")(coarser)
         levels.insert(0, Level(x, stride, cell_anchors(sides, stride, densify=False)))
-    return with_weights(accept_any_size(keras.Model(image, face_head(levels, 1), name=name)), weights)
+    return with_weights(keras.Model(image, face_head(levels, 1), name=name), weights)

@@ -9,7 +9,8 @@ import keras
 import meleye.losses  # noqa: F401  # Keras finds a saved model's loss and layers only once they are imported
 from meleye import weights as shipped
 from meleye.core.errors import InputError
-from meleye.layers import GridDecoder
+from meleye.layers import AttributeHead, Standardise
+from meleye.models.graph import grid_layers, parts_of
 
 Shape = tuple[int | None, int | None, int]
 
@@ -32,7 +33,7 @@ def load_model(path: str | os.PathLike) -> keras.Model:
         ) from error
     if not grid_layers(model):
         raise InputError(f"{path} is a Keras model, but no meleye detector. Open it with keras.saving.load_model.")
-    return accept_any_size(model)
+    return model if any(isinstance(one, Standardise) for one in model._flatten_layers()) else _taking_pictures(model)
 
 
 def with_weights(model: keras.Model, weights: str | os.PathLike | None) -> keras.Model:
@@ -43,6 +44,13 @@ def with_weights(model: keras.Model, weights: str | os.PathLike | None) -> keras
         weights = shipped.FOLDER / f"{model.name}.weights.h5"
         if not weights.exists():
             raise InputError(f"{model.name} has no shipped weights. Leave out `weights`, and train it.")
+        channels = model.input_shape[-1]
+        if channels not in (1, 3):
+            raise InputError(f"The shipped weights are for RGB or grey pictures, not {channels} channels. Give 3 or 1.")
+        if channels == 1:
+            in_colour = keras.models.clone_model(model, input_tensors=keras.Input((None, None, 3)))
+            copy_weights(with_weights(in_colour, weights), model)
+            return model
     if not Path(weights).is_file():
         raise InputError(f"{weights} does not exist. Give 'pretrained', or a .weights.h5 or .keras file.")
     try:
@@ -55,28 +63,35 @@ def with_weights(model: keras.Model, weights: str | os.PathLike | None) -> keras
     return model
 
 
-def grid_layers(model: keras.Model) -> list[keras.layers.Layer]:
-    """The layers that place a detector's cells on their grids, finest first."""
-    found = [layer for layer in getattr(model, "layers", ()) if getattr(layer, "places_on_grid", False)]
-    return sorted(found, key=lambda layer: layer.stride)
+def copy_weights(source: keras.Model, model: keras.Model) -> None:
+    """Into a model of the same layers, which may also have attributes' heads, or take grey pictures."""
+    layers = [[one for one in m.layers if one.weights and not isinstance(one, AttributeHead)] for m in (source, model)]
+    for old, new in zip(*layers, strict=True):
+        # Summed over the colours, the first kernel gives for grey what it gave for three equal channels.
+        pairs = zip(old.get_weights(), new.weights, strict=True)
+        new.set_weights([one if one.shape == tuple(own.shape) else one.sum(2, keepdims=True) for one, own in pairs])
 
 
-def task_of(model: keras.Model) -> str:
-    """What a detector finds: `"eyes"` or `"faces"`."""
-    return "eyes" if isinstance(grid_layers(model)[0], GridDecoder) else "faces"
-
-
-def picture_input(shape: Shape) -> Any:
-    """A `keras.Input` of `shape`, whose sides are multiples of 32 or `None`."""
-    if len(shape) != 3 or any(side is not None and (side <= 0 or side % 32) for side in shape[:2]):
+def picture_input(shape: Shape, multiple: int = 32) -> tuple[Any, Any]:
+    """A `keras.Input` for pictures of any size, and the same standardised. `shape`'s sides are those shown."""
+    if len(shape) != 3 or any(side is not None and (side <= 0 or side % multiple) for side in shape[:2]):
         raise InputError(
-            f"input_shape is {shape}. Give (height, width, channels) with sides that are multiples of 32, "
+            f"input_shape is {shape}. Give (height, width, channels) with sides that are multiples of {multiple}, "
             "such as (288, 384, 3), or (None, None, 3)."
         )
-    return keras.Input(shape, name="image")
+    # Keras would hold every model that is built on this input to its size, and training mixes frames with crops.
+    image = keras.Input((None, None, shape[-1]), name="image")
+    return image, Standardise(multiple, shape[:2], name="standardise")(image)
 
 
-def accept_any_size(model: keras.Model) -> keras.Model:
-    """Let `model` run on other sizes than it was built for. Training mixes whole frames with small crops."""
-    model.input_spec = keras.InputSpec(shape=(None, None, None, model.input_shape[-1]), name="image")
-    return model
+def _taking_pictures(model: keras.Model) -> keras.Model:
+    """A model that 0.1.0 saved, with `Standardise` in front, and its optimiser as it was."""
+    image, x = picture_input(model.inputs[0].shape[1:], 1 if model.name.startswith(("face_yolo", "facebox")) else 32)
+    parts = parts_of(model, copy=True, image=x)
+    outputs = [parts.predictions, *parts.outputs.values()]
+    renewed = keras.Model(image, outputs if parts.outputs else parts.predictions, name=model.name)
+    if model.compiled:
+        renewed.compile_from_config(model.get_compile_config())
+        for new, old in zip(renewed.optimizer.variables, model.optimizer.variables, strict=False):
+            new.assign(old)
+    return renewed

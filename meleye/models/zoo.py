@@ -15,7 +15,7 @@ from meleye.losses.terms import SumOfTerms
 from meleye.models import backbones
 from meleye.models.eyes import build_eye_finder, build_mel_yolo, build_on_backbone
 from meleye.models.faces import build_face_sandglass, build_face_yolo, build_yolov3
-from meleye.models.loading import grid_layers
+from meleye.models.graph import cut_at_grid
 
 
 @dataclass(frozen=True)
@@ -99,8 +99,7 @@ def count_flops(model: keras.Model, size: tuple[int, int]) -> int:
     """Two for each multiply-add of a convolution, on one input of `size` (width, height). The rest is a few percent."""
     import tensorflow as tf  # here, so that the models build on Keras's other backends without it
 
-    heads = keras.Model(model.inputs[0], [layer.input for layer in grid_layers(model)])
-    heads.input_spec = None
+    heads = cut_at_grid(model)
     signature = tf.TensorSpec((1, size[1], size[0], model.inputs[0].shape[-1]))
     graph = tf.function(lambda image: heads(image), autograph=False).get_concrete_function(signature).graph
     total = 0

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import cv2
 import numpy as np
 
 from meleye.core import finder, grid
+from meleye.core.attributes import Attributes
 from meleye.core.labels import LabelledImage
 from meleye.core.view import View, blank_outside, standardise
 from meleye.io.labelled import pixels_of
@@ -36,6 +38,11 @@ _COARSEST_FRAMINGS = Framing((19, 135), 0.33, 0.15, 0.5), Framing((3, 22), 0.28,
 _PAPER_SHARE = 0.5  # of the pictures that get each augmentation; the paper gives no ranges
 
 
+def seeded_batch(make: Callable[[int, np.random.Generator], Batch], seed: int, step: int) -> Batch:
+    """It depends only on the seed and the step, so any worker can make it, and a run can resume."""
+    return make(step, np.random.default_rng([seed, step]))
+
+
 def mel_yolo_batch(
     sampler: EyeSampler,
     batch_size: int,
@@ -43,6 +50,7 @@ def mel_yolo_batch(
     rng: np.random.Generator,
     crops: bool = True,
     frame_size: tuple[int, int] = grid.FRAME_SIZE,
+    attributes: Attributes | None = None,
 ) -> Batch:
     """`batch_size` crops around one eye each, or at every sixth step an eighth as many frames."""
     if crops and (size := _TURNS[step % len(_TURNS)]):
@@ -50,7 +58,7 @@ def mel_yolo_batch(
     else:
         count = math.ceil(batch_size / _CROPS_PER_FRAME)
         tiles = [_frame(sampler, frame_size, _MOSAICS, 0.08, rng) for _ in range(count)]
-    return _stack(tiles, eye_targets)
+    return _stack(tiles, partial(eye_targets, attributes=attributes))
 
 
 def finder_batch(sampler: EyeSampler, batch_size: int, step: int, rng: np.random.Generator) -> Batch:
@@ -66,6 +74,17 @@ def finder_batch(sampler: EyeSampler, batch_size: int, step: int, rng: np.random
 def paper_batch(images: Sequence[LabelledImage], batch_size: int, step: int, rng: np.random.Generator) -> Batch:
     """The MEL-YOLO paper's batch: whole pictures in 384×288, with its three augmentations."""
     return _stack([_whole_picture(images[n], rng) for n in rng.integers(len(images), size=batch_size)], eye_targets)
+
+
+def plain_batch(images: Sequence[LabelledImage], size: tuple[int, int], targets: Callable[..., np.ndarray]) -> Batch:
+    """For validation: each of `images` whole and unchanged, fitted into `size` (width, height)."""
+    tiles = []
+    for image in images:
+        picture = pixels_of(image)
+        tiles.append(tile := cut_tile(image, picture, view := View.whole(picture, size)))
+        tile.drop_eyes_outside()
+        tile.pixels = view.standardised(picture)
+    return _stack(tiles, targets)
 
 
 def _whole_picture(image: LabelledImage, rng: np.random.Generator) -> Tile:

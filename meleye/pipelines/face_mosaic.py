@@ -36,6 +36,18 @@ class FaceMosaics:
         self.smallest_face = smallest_face
         self._cumulative = np.cumsum(np.ones(len(images)) if weights is None else weights)
 
+    def batch(self, batch_size: int, step: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        return _stack([self.draw(rng) for _ in range(batch_size)])
+
+    def plain_batch(self, images: Sequence[LabelledImage]) -> tuple[np.ndarray, np.ndarray]:
+        """For validation: each of `images` whole and unchanged, in place of a mosaic."""
+        samples = []
+        for image in images:
+            picture = pixels_of(image)
+            view = View.whole(picture, (self.size, self.size))
+            samples.append((view.standardised(picture), self._labels(image, view).astype(np.float32)))
+        return _stack(samples)
+
     def draw(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """(size, size, 3) standardised pixels, and (n, 5) labels with the columns of `core.anchors.Target`."""
         count = rng.choice(_GRIDS, p=_GRID_ODDS)
@@ -96,6 +108,12 @@ class FaceMosaics:
         is_face = (np.arange(len(every)) < len(image.faces)) & (share >= _VISIBLE) & (area >= self.smallest_face**2)
         rows = np.column_stack([boxes.centres(cut), boxes.sizes(cut), np.where(is_face, Target.FACE, Target.IGNORED)])
         return rows[(share > _TRACE) & (area > _SPECK**2)]
+
+
+def _stack(samples: Sequence[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    inputs, labels = zip(*samples, strict=True)
+    longest = max(1, *map(len, labels))
+    return np.stack(inputs), np.stack([np.pad(rows, ((0, longest - len(rows)), (0, 0))) for rows in labels])
 
 
 def _log_uniform(low: float, high: float, rng: np.random.Generator) -> float:

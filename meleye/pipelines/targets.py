@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from meleye.core import boxes, finder, grid, landmarks
+from meleye.core.attributes import Attributes, column_count, one_hot
 from meleye.core.grid import Target
 from meleye.core.labels import EyeLabel
 from meleye.pipelines.tile import TrainingEye, box_width, has_corners, has_lids
@@ -21,7 +22,9 @@ _POSITIVE_WEIGHTS = {finder.EYE: 1.5, finder.PAIR: 0.8}  # false pairs have far 
 _SIZE_SLACK = 1.5  # within this factor of the finder's sizes, it may answer or not
 
 
-def eye_targets(eyes: Sequence[EyeLabel], ignore: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+def eye_targets(
+    eyes: Sequence[EyeLabel], ignore: np.ndarray, size: tuple[int, int], attributes: Attributes | None = None
+) -> np.ndarray:
     """MEL-YOLO's (cells, 104) targets (see `grid.Target`) for an input of `size` (width, height).
 
     Box and confidence train in the cell that holds the eye's centre; classes and landmarks in the four nearest.
@@ -29,7 +32,7 @@ def eye_targets(eyes: Sequence[EyeLabel], ignore: np.ndarray, size: tuple[int, i
     """
     table = grid.cells(*size)
     middles, strides = table[:, :2], table[:, 2]
-    targets = np.zeros((len(table), Target.COLUMNS), np.float32)
+    targets = np.zeros((len(table), Target.COLUMNS + column_count(attributes or {})), np.float32)
     targets[:, Target.SIZE] = 1
     targets[:, Target.STRIDE] = strides
     targets[:, [Target.LEFT, Target.GLASSES, Target.OPEN, Target.OPEN_PROBABILITY]] = -1
@@ -67,6 +70,8 @@ def eye_targets(eyes: Sequence[EyeLabel], ignore: np.ndarray, size: tuple[int, i
         known = ~np.isnan(eye.landmarks).any(1)
         targets[near, Target.POINTS] = np.where(known[:, None], eye.landmarks, 0).ravel()
         targets[near, Target.POINT_KNOWN] = known
+        if attributes:
+            targets[near, Target.COLUMNS :] = one_hot(attributes, eye.attributes)
     return targets
 
 

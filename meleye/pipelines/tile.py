@@ -24,6 +24,9 @@ class TrainingEye(EyeLabel):
     visible: bool | None = True  # `None` where it is not known, or only partly so
     resolution: float = math.inf  # how many pixels of detail there are across its box
 
+    def __post_init__(self) -> None:
+        """Its label was checked, and it is copied for every tile."""
+
 
 @dataclass(eq=False)
 class Tile:

@@ -1,1 +1,1 @@
-"""Running a network, whatever file or model it came from. Only `conversion` imports TensorFlow."""
+"""Running a network, whatever file or model it came from. Only `conversion` and `live` import Keras."""

@@ -1,6 +1,9 @@
 """The runtimes that run exported files. Each is started once in a thread, and uses one core."""
 
-from collections.abc import Callable
+import json
+import math
+import re
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +13,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 
+from meleye.core.errors import InputError
 from meleye.core.network import DESCRIPTION_KEY
 from meleye.runtime.extras import import_onnxruntime, import_openvino, import_tensorflow
 
@@ -17,6 +21,7 @@ Run = Callable[[np.ndarray], list[np.ndarray]]  # as `Network.__call__`
 
 SUFFIXES = {"litert": ".tflite", "onnx": ".onnx", "openvino": ".xml", "saved_model": None}  # the last is a folder
 SAVED_MODEL_DESCRIPTION = Path("assets.extra", f"{DESCRIPTION_KEY}.json")  # where TensorFlow keeps notes
+_LEVEL = re.compile(r"stride(\d+)(_\d+)?")
 _SIZES_KEPT = 8  # each input size needs an interpreter of its own, of a few megabytes
 
 
@@ -42,6 +47,7 @@ def start_onnx(content: bytes) -> Engine:
     (source,) = session.get_inputs()
 
     def run(pixels: np.ndarray) -> list[np.ndarray]:
+        _check_size(pixels, source.shape)
         return [level[0] for level in session.run(None, {source.name: as_batch(pixels, source.shape[-1])})]
 
     return Engine(run, session.get_modelmeta().custom_metadata_map[DESCRIPTION_KEY])
@@ -69,13 +75,15 @@ def start_openvino(graph: bytes, weights: bytes) -> Engine:
 def start_saved_model(folder: Path) -> Engine:
     tf = import_tensorflow()
     module = tf.saved_model.load(str(folder))
-    channels = module.serve.input_signature[0].shape[-1]
+    shape, description = module.serve.input_signature[0].shape, (folder / SAVED_MODEL_DESCRIPTION).read_bytes()
+    added = json.loads(description).get("added_outputs", [])
 
     def run(pixels: np.ndarray) -> list[np.ndarray]:
-        levels = [level.numpy()[0] for level in module.serve(as_batch(pixels, channels)).values()]
-        return sorted(levels, key=len, reverse=True)
+        _check_size(pixels, shape.as_list())
+        outputs = module.serve(as_batch(pixels, shape[-1]))
+        return [outputs[name].numpy()[0] for name in [*sorted(outputs.keys() - added, key=_stride), *added]]
 
-    return Engine(run, (folder / SAVED_MODEL_DESCRIPTION).read_bytes())
+    return Engine(run, description)
 
 
 def as_batch(pixels: np.ndarray, channels: int) -> np.ndarray:
@@ -87,16 +95,31 @@ def is_saved_model(path: Path) -> bool:
     return (path / "saved_model.pb").is_file()
 
 
+def _stride(name: str) -> float:
+    """Of the output called `name`. Heads that a user added come last."""
+    level = _LEVEL.fullmatch(name)
+    return int(level[1]) if level else math.inf
+
+
+def _check_size(pixels: np.ndarray, shape: Sequence[Any]) -> None:
+    if isinstance(shape[1], int) and tuple(shape[1:3]) != pixels.shape[:2]:
+        raise InputError(
+            f"The model takes only {shape[2]}×{shape[1]} pixels, and a detector needs several sizes. "
+            "Export it without --size."
+        )
+
+
 def _litert_at(content: bytes, size: tuple[int, int]) -> Run:
     interpreter = Interpreter(model_content=content, num_threads=1)
     (source,) = interpreter.get_input_details()
     channels = int(source["shape"][-1])
     interpreter.resize_tensor_input(source["index"], (1, *size, channels))
     interpreter.allocate_tensors()
-    outputs = sorted(interpreter.get_output_details(), key=lambda output: -output["shape"][1])
+    outputs = sorted(interpreter.get_output_details(), key=lambda output: _stride(output["name"]))
     levels: dict[str, list[dict[str, Any]]] = {}  # an int8 file has stride16_0, stride16_1 and so on
     for output in outputs:
-        levels.setdefault(output["name"].partition("_")[0], []).append(output)
+        level = _LEVEL.fullmatch(output["name"])
+        levels.setdefault(level[1] if level else output["name"], []).append(output)
 
     def run_float(pixels: np.ndarray) -> list[np.ndarray]:
         interpreter.set_tensor(source["index"], as_batch(pixels, channels))
@@ -113,6 +136,6 @@ def _litert_at(content: bytes, size: tuple[int, int]) -> Run:
         steps = cv2.addWeighted(rows, 1 / scale, rows, 0, zero, dtype=cv2.CV_8S)  # scales, rounds and clips in one pass
         interpreter.set_tensor(source["index"], steps.reshape(1, *size, channels))
         interpreter.invoke()
-        return [np.concatenate([real(part) for part in parts], axis=-1) for parts in levels.values()]
+        return [np.concatenate([np.atleast_1d(real(part)) for part in parts], axis=-1) for parts in levels.values()]
 
     return run_int8 if source["dtype"] == np.int8 else run_float

@@ -1,6 +1,7 @@
 """A network behind one call, whatever file or model it came from."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -11,19 +12,29 @@ import numpy as np
 
 from meleye import weights
 from meleye.core.errors import InputError
-from meleye.core.network import Description, Network
+from meleye.core.network import Description, Network, fixed_size
 from meleye.runtime import engines
 from meleye.runtime.extras import import_tensorflow
 
-_PROBE = (128, 128, 3)
+_PROBE = (128, 128)
 _REMEDY = "Give a .keras file, or what `meleye export` writes: a .tflite, .onnx or .xml file, or a SavedModel's folder."
 
 
 def load_network(model: Any) -> Network:
     """The network of an exported or a `.keras` file, a shipped model's name, a Keras model, or a LiteRT file's bytes.
 
-    Keras models are converted to LiteRT, which imports TensorFlow and takes some seconds. A `Network` stays as it is.
+    Keras models are converted to LiteRT, which imports TensorFlow and takes some seconds. On Keras's other backends
+    they run as they are. A `Network` stays as it is.
     """
+    keras = sys.modules.get("keras")
+    if keras and keras.backend.backend() != "tensorflow":
+        from meleye import models
+        from meleye.runtime.live import LiveNetwork
+
+        if isinstance(model, str | os.PathLike) and Path(model).suffix == ".keras":
+            model = models.load_model(model)
+        if isinstance(model, keras.Model):
+            return LiveNetwork(model)
     return model if isinstance(model, Network) else _ExportedNetwork(model)
 
 
@@ -35,7 +46,8 @@ class _ExportedNetwork:
         self._threads = threading.local()
         self._start = _starter(model)
         try:
-            values = self(np.zeros(_PROBE, np.float32))[0].shape[-1]
+            width, height = fixed_size(self._engine().description) or _PROBE
+            values = self(np.zeros((height, width, 3), np.float32))[0].shape[-1]
             self.description = Description.from_json(self._engine().description, values)
         except InputError:
             raise

@@ -93,6 +93,8 @@ class Track:
             points=points,
             glasses=self._glasses.probability,
             open=is_open,
+            attributes=seen.attributes,
+            outputs=seen.outputs,
         )
         self.seen_at = seconds
 

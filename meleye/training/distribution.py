@@ -44,6 +44,15 @@ def count_devices(strategy: tf.distribute.Strategy) -> int:
     return len(strategy.extended.worker_devices) if spans_machines(strategy) else strategy.num_replicas_in_sync
 
 
+def name_devices(strategy: tf.distribute.Strategy) -> str:
+    """What this machine trains on, such as "2 × NVIDIA H100"."""
+    gpus = tf.config.get_visible_devices("GPU")
+    if not gpus:
+        return "CPU"
+    name = tf.config.experimental.get_device_details(gpus[0]).get("device_name", "GPU")
+    return name if count_devices(strategy) == 1 else f"{count_devices(strategy)} × {name}"
+
+
 def own_share(strategy: tf.distribute.Strategy) -> tuple[int, int]:
     """This process's place among the workers, and their number."""
     if not spans_machines(strategy):

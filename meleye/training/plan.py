@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,9 +12,11 @@ import keras
 import tensorflow as tf
 
 from meleye import models, tasks
+from meleye.core.attributes import Attributes
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
 from meleye.losses.terms import SumOfTerms
+from meleye.models.graph import describe
 from meleye.pipelines.augment import Augmentation
 from meleye.training import distribution
 from meleye.training.anchors import eye_anchors
@@ -31,6 +33,8 @@ class Plan:
     stage: Stage  # named after its recipe
     kmeans_anchors: bool
     seed: int
+    workers: int | None = None  # they change no batch, so a run may resume with another number
+    attributes: Attributes = field(default_factory=dict)  # those of the starting model
 
     def to_dict(self) -> dict[str, Any]:
         """As it stands in a run's settings.json."""
@@ -71,8 +75,10 @@ class Plan:
             raise InputError(
                 f"There are {workers} workers and {len(images)} pictures to train on. Give each one at least."
             )
-        own, pipeline = images[place::workers], self.task.pipeline
-        changes: list[Callable] = [to_grey] if model.input_shape[-1] == 1 else []
+        own, pipeline = images[place::workers], partial(self.task.pipeline, workers=self.workers)
+        if self.attributes:
+            pipeline = partial(pipeline, attributes=self.attributes)
+        changes: list[Callable] = [to_grey] if model.inputs[0].shape[-1] == 1 else []
         if self.task.uses_sampler:
             own, odds = with_rehearsal(own) if self.stage.name == "fine-tune" else (own, None)
             pipeline = partial(pipeline, weights=odds, augmentation=self.stage.augmentation)
@@ -93,7 +99,10 @@ def plan_run(settings: Settings, images: Sequence[LabelledImage], devices: int) 
     model = os.fspath(settings.model or _default_model(settings, images))
     if _is_file(model) and settings.recipe not in (None, "fine-tune"):
         raise InputError(f"The recipe {settings.recipe} would discard the weights in {model}. Give a model's name.")
-    task = tasks.task_for(models.load_model(model) if _is_file(model) else model)
+    saved = _trainable(model) if _is_file(model) else None
+    task, attributes = (
+        (tasks.task_for(model), {}) if saved is None else (tasks.task_for(saved), describe(saved).attributes)
+    )
     if not task.is_labelled_in(images):
         raise InputError(
             f"{model} finds {task.finds}, and the labels have none. Leave the model out to let them choose."
@@ -111,12 +120,21 @@ def plan_run(settings: Settings, images: Sequence[LabelledImage], devices: int) 
             raise InputError(f"{model} is in neither paper. Give another model, or leave the recipe out.")
         task = tasks.PAPERS_TASKS[task.name]
     stage = _stage(RECIPES[recipe], settings, task, len(images) / devices)
-    return Plan(task, model, stage, kmeans_anchors, settings.seed)
+    return Plan(task, model, stage, kmeans_anchors, settings.seed, settings.workers, attributes)
 
 
 def to_grey(batches: tf.data.Dataset) -> tf.data.Dataset:
     """The mean of the colours, as the detectors give it to a one-channel model."""
     return batches.map(lambda inputs, targets: (tf.reduce_mean(inputs, -1, keepdims=True), targets))
+
+
+def _trainable(path: str) -> keras.Model:
+    model = models.load_model(path)
+    if added := describe(model).outputs:
+        raise InputError(
+            f"{path} has outputs that meleye has no loss for: {', '.join(added)}. Train it with its `fit`."
+        )
+    return model
 
 
 def _default_model(settings: Settings, images: Sequence[LabelledImage]) -> str:

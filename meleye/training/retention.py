@@ -17,9 +17,8 @@ from meleye.inference.detection import Window
 from meleye.inference.eye_detector import EyeDetector
 from meleye.io.images import read_image
 from meleye.io.labelled import pixels_of
-from meleye.models.loading import accept_any_size
+from meleye.models.graph import describe, parts_of
 from meleye.pipelines.tile import box_width, has_corners, has_lids
-from meleye.runtime.conversion import describe
 
 # Where more eyes than this have a label, the labels teach it, and the old model's opinion would only hold them back.
 _SCARCE = 0.1
@@ -66,13 +65,17 @@ def keep_unlabelled(
     scarce_glasses = np.mean([eye.glasses is not None for eye in eyes]) < _SCARCE
     scarce_open = np.mean([eye.open is not None or has_lids(eye) for eye in eyes]) < _SCARCE
     with tf.device("CPU"):  # where a dataset runs
-        teacher = accept_any_size(keras.models.clone_model(model))
-    teacher.set_weights(model.get_weights())
-    description = describe(teacher)
+        copy = parts_of(model, copy=True)
+    teacher, description = keras.Model(copy.image, copy.predictions), describe(model)
+
+    def predict(inputs: Any) -> Any:
+        if keras.backend.backend() == "tensorflow":
+            return teacher(inputs, training=False)
+        return tf.ensure_shape(tf.numpy_function(teacher.predict_on_batch, [inputs], tf.float32), teacher.output_shape)
 
     @tf.autograph.experimental.do_not_convert
     def fill(inputs: Any, targets: Any) -> tuple[Any, Any]:
-        predicted = teacher(inputs, training=False)
+        predicted = predict(inputs)
         left_bare, left_glasses, _, right_glasses = tf.unstack(tf.nn.softmax(predicted[..., Predicted.CLASSES]), 4, -1)
         columns = tf.unstack(targets[..., : Target.POINTS.start], axis=-1)
         columns[Target.OBJECT] *= tf.maximum(tf.sigmoid(predicted[..., Predicted.CONFIDENCE]), _CONFIDENT_ENOUGH)
@@ -91,7 +94,7 @@ def keep_unlabelled(
             points = _fill_points(targets, predicted, scarce_points)
         return inputs, tf.concat([tf.stack(columns, axis=-1), points], axis=-1)
 
-    return lambda batches: batches.map(fill).prefetch(2)
+    return lambda batches: batches.map(fill)
 
 
 def _fill_roll(targets: Any, predicted: Any) -> Any:
@@ -103,11 +106,11 @@ def _fill_roll(targets: Any, predicted: Any) -> Any:
 
 
 def _fill_points(targets: Any, predicted: Any, scarce: np.ndarray) -> Any:
-    """The targets' last columns, points and their weights, with the prediction in the gaps of the (29,) `scarce`."""
+    """The targets' columns from the points on, with the prediction in the gaps of the (29,) `scarce`."""
     known = targets[..., Target.POINT_KNOWN]
     gaps = (known == 0) & scarce
     points = tf.where(tf.repeat(gaps, 2, axis=-1), predicted[..., Predicted.POINTS], targets[..., Target.POINTS])
-    return tf.concat([points, tf.where(gaps, _POINT_WEIGHT, known)], axis=-1)
+    return tf.concat([points, tf.where(gaps, _POINT_WEIGHT, known), targets[..., Target.COLUMNS :]], axis=-1)
 
 
 def _with_rims_along_eyes(image: LabelledImage, detector: EyeDetector) -> LabelledImage:

@@ -12,10 +12,12 @@ from meleye import models
 from meleye.callbacks import DetectionMetrics, Previews
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
+from meleye.datasets.batches import default_workers
 from meleye.evaluation.eye_scores import format_table
 from meleye.evaluation.plots import save_figure
 from meleye.export import to_litert
 from meleye.io.files import writing
+from meleye.runtime.conversion import require_tensorflow_backend
 from meleye.training import distribution, run_folder, split, survey
 from meleye.training.plan import Plan, plan_run
 from meleye.training.progress import Progress, StopIfDiverged, plot_log, tell
@@ -59,6 +61,7 @@ def train(
     Returns:
         The finished run; `None` on a worker that is not the chief.
     """
+    require_tensorflow_backend("meleye.training.train")
     folder, settings = Path(out), settings or Settings()
     settings = replace(settings, model=settings.model or run_folder.model_begun_with(folder))
     strategy = strategy or distribution.choose_strategy()
@@ -74,7 +77,10 @@ def train(
         _fit(plan, images, validation, folder, strategy)
         return None
 
-    labels = {"labels": survey.fingerprint(images), "validation_labels": survey.fingerprint(validation)}
+    labels = {
+        "labels": survey.fingerprint(images, plan.attributes),
+        "validation_labels": survey.fingerprint(validation),
+    }
     contents = {
         "pictures": survey.content_fingerprint([*given[0], *given[1]]),
         "model_file": survey.file_fingerprint(Path(plan.model)) if os.path.isfile(plan.model) else None,
@@ -84,6 +90,7 @@ def train(
         tell(
             "model: {model}, recipe: {recipe}, epochs: {epochs}, steps each: {steps_per_epoch}".format(**plan.to_dict())
         )
+        tell(f"device: {distribution.name_devices(strategy)}, batch workers: {plan.workers or default_workers()}")
         _fit(plan, images, validation, folder, strategy)
         best, litert = folder / run_folder.MODEL, folder / run_folder.LITERT
         if not litert.exists():

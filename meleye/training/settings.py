@@ -63,11 +63,12 @@ class Settings:
     kmeans_anchors: bool = False  # for eyes, from scratch; the paper's recipe always has them
     seed: int = 0
     augmentation: Augmentation | None = None  # for eyes, in any recipe but the paper's
+    workers: int | None = None  # that make the batches; by default the spare cores beside a GPU, and otherwise one
 
     def __post_init__(self) -> None:
         if self.recipe is not None and self.recipe not in RECIPES:
             raise InputError(f"There is no recipe called {self.recipe!r}. Give one of: {', '.join(RECIPES)}.")
-        for name in ("epochs", "steps_per_epoch", "batch_size", "learning_rate"):
+        for name in ("epochs", "steps_per_epoch", "batch_size", "learning_rate", "workers"):
             value = getattr(self, name)
             if value is not None and not 0 < value < math.inf:
                 raise InputError(f"{name} is {value}. Give a number above 0.")

@@ -12,6 +12,7 @@ import keras
 from meleye import models
 from meleye.io.files import writing
 from meleye.layers.conv import FreezeStatistics, freeze_normalisation
+from meleye.losses.optimiser import ScheduledAdam
 from meleye.losses.terms import SumOfTerms
 from meleye.training.settings import Stage
 
@@ -155,6 +156,4 @@ def cosine_adam(
         warmup_target=learning_rate if warmup else None,
         warmup_steps=warmup,
     )
-    optimizer = keras.optimizers.Adam(schedule, beta_2=0.99, weight_decay=weight_decay or None, global_clipnorm=10.0)
-    optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
-    return optimizer
+    return ScheduledAdam(schedule, beta_2=0.99, weight_decay=weight_decay or None, global_clipnorm=10.0)

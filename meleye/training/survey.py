@@ -1,7 +1,7 @@
 """Checking labelled pictures before training, and summing them up."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -63,11 +63,13 @@ def sum_up(images: Sequence[LabelledImage]) -> str:
     return "\n  ".join(lines)
 
 
-def fingerprint(images: Iterable[LabelledImage]) -> str:
-    """Changes when the labels do, but not when their folder is moved."""
+def fingerprint(images: Iterable[LabelledImage], attributes: Collection[str] = ()) -> str:
+    """Changes when the labels do, but not when their folder is moved. Of further attributes, those named count."""
     digest = hashlib.sha256()
     for image in images:
-        facts = [(eye.side, eye.glasses, eye.open, eye.rough_box) for eye in image.eyes]
+        facts = [
+            (eye.side, eye.glasses, eye.open, eye.rough_box, *map(eye.attributes.get, attributes)) for eye in image.eyes
+        ]
         digest.update(ascii((image.path.name, image.frame, image.subject, facts)).encode())
         for numbers in (_boxes_of(image), image.ignore, *(eye.landmarks for eye in image.eyes)):
             digest.update(np.asarray(numbers, float).tobytes())

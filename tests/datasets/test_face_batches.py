@@ -54,4 +54,4 @@ def test_a_run_resumes_with_the_same_batches_from_disk_or_memory(tmp_path):
 
 def test_labels_without_faces_are_refused():
     with pytest.raises(InputError, match="no faces"):
-        face_pipeline([LabelledImage(Path("a.jpg"))])
+        face_pipeline([LabelledImage(Path("a.jpg"), pixels=bright_disc().pixels)])

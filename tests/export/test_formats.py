@@ -132,7 +132,7 @@ def test_a_grey_model_without_landmarks_exports_as_int8(calibration, tmp_path):
 
 def test_a_file_that_differs_from_keras_is_not_written(exported, tmp_path, monkeypatch):
     content = exported("eyes.tflite").read_bytes()
-    monkeypatch.setattr("meleye.export.files.to_litert", lambda model: content)
+    monkeypatch.setattr("meleye.export.files.to_litert", lambda *_: content)
     (tmp_path / "old.tflite").write_bytes(b"old")
     with pytest.raises(InputError, match=r"old.tflite was not written, since it differs"):
         export.save(models.build("mel_yolo_fast"), tmp_path / "old.tflite", overwrite=True)

@@ -28,7 +28,7 @@ def test_the_stages_are_the_papers_table(pretrained):
         ("4", 18, 24, 128),
         ("2", 9, 12, 256),
     ]
-    assert (pretrained.input_shape, pretrained.output_shape) == ((None, 288, 384, 3), (None, 24 * 18 + 12 * 9, 67))
+    assert (pretrained.input_shape, pretrained.output_shape) == ((None, None, None, 3), (None, 24 * 18 + 12 * 9, 67))
 
 
 def test_flops_are_twice_the_multiply_adds(pretrained):
@@ -57,7 +57,7 @@ def test_other_inputs_and_the_zoomed_size(shape):
         ({"anchors": [(50, 20)]}, "two .* pairs"),
         ({"activation": "relu"}, "'mish' or 'hard_swish'"),
         ({"weights": "missing.weights.h5"}, "missing.weights.h5 does not exist"),
-        ({"weights": "pretrained", "input_shape": (288, 384, 1)}, "no weights that fit"),
+        ({"weights": "pretrained", "input_shape": (288, 384, 2)}, "RGB or grey pictures, not 2"),
         ({"weights": "pretrained", "landmark_coding": "sigmoid"}, "de-normalised"),
     ],
 )

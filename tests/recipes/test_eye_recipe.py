@@ -41,12 +41,11 @@ def test_only_proposals_on_neither_an_eye_nor_an_ignored_region_are_mined():
         assert (box[:2] + box[2:4]) / 2 == pytest.approx(SPOTS["false"], abs=32)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="the workers are forked")
 @pytest.mark.parametrize("first_step", [0, 70, 130])
 def test_blocks_of_batches_repeat_in_order_from_any_step(first_step):
     order = [number for block in (0, 60, 120) for _ in range(2) for number in range(block, block + 60)]
     repeated_batches = import_module("workers").repeated_batches
-    batches = repeated_batches(lambda number: (np.array(number), np.array(-number)), 2, 2, int, first_step)
+    batches = repeated_batches(lambda number: (np.array(number), np.array(-number)), 2, 1, int, first_step)
     assert list(itertools.islice(batches, 125)) == [(number, -number) for number in order[first_step:][:125]]
     batches.close()
 

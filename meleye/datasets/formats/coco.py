@@ -148,7 +148,8 @@ def write(images: Sequence[LabelledImage], folder: Path) -> None:
         entries.append({"id": number, "file_name": name, "width": width, "height": height})
         entries[-1] |= picture_attributes(image)
         found = [
-            _annotation(eye.box, _EYE, keypoints_of(eye)) | {"attributes": eye_attributes(eye)} for eye in image.eyes
+            _annotation(eye.box, _EYE, keypoints_of(eye)) | {"attributes": eye.attributes | eye_attributes(eye)}
+            for eye in image.eyes
         ]
         found += [_annotation(box, _FACE) for box in image.faces]
         found += [_annotation(box, _FACE if len(image.faces) else _EYE) | {"iscrowd": 1} for box in image.ignore]

@@ -129,7 +129,7 @@ def write(images: Sequence[LabelledImage], folder: Path) -> None:
     """`annotations.xml`, and `labels.json` to paste into a task's Raw label editor, since CVAT imports no labels."""
     root = Element("annotations")
     SubElement(root, "version").text = "1.1"
-    labels = _label_definitions()
+    labels = _label_definitions(_further_attributes(images) | _EYE_ATTRIBUTES)
     _describe(SubElement(SubElement(SubElement(root, "meta"), "task"), "labels"), labels)
     for number, image in enumerate(images):
         width, height = image_size(image.path)
@@ -150,7 +150,7 @@ def write(images: Sequence[LabelledImage], folder: Path) -> None:
 
 def _add_eye(entry: Element, eye: EyeLabel, common: dict[str, str]) -> None:
     """A box that follows from the lids is left out, so that it still does after they are corrected."""
-    attributes, rows = eye_attributes(eye), keypoints_of(eye)
+    attributes, rows = eye.attributes | eye_attributes(eye), keypoints_of(eye)
     if eye.rough_box or not np.allclose(eye.box, landmarks.eye_box(eye.landmarks), 0, 10**-DECIMALS):
         _add_attributes(_add_box(entry, "eye_box", eye.box, common), attributes)
     if not rows[:, 2].any():
@@ -190,7 +190,15 @@ def _plain_eye() -> np.ndarray:
     return points
 
 
-def _label_definitions() -> list[dict[str, Any]]:
+def _further_attributes(images: Sequence[LabelledImage]) -> dict[str, list[str]]:
+    """The choices for each: unknown, and then every class that is labelled."""
+    choices: dict[str, list[str]] = {}
+    for name, word in sorted({pair for image in images for eye in image.eyes for pair in eye.attributes.items()}):
+        choices.setdefault(name, ["unknown"]).append(word)
+    return choices
+
+
+def _label_definitions(of_eyes: dict[str, list[str]]) -> list[dict[str, Any]]:
     def label(name: str, kind: str, attributes: dict[str, list[str]] | None = None) -> dict[str, Any]:
         definitions = [
             {"name": key, "mutable": False, "input_type": "select" if values[0] else "text", "values": values}
@@ -211,8 +219,8 @@ def _label_definitions() -> list[dict[str, Any]]:
     ]
     skeleton = {"sublabels": [label(name, "points") for name in landmarks.NAMES], "svg": "\n".join(svg)}
     return [
-        label("eye", "skeleton", _EYE_ATTRIBUTES) | skeleton,
-        label("eye_box", "rectangle", _EYE_ATTRIBUTES),
+        label("eye", "skeleton", of_eyes) | skeleton,
+        label("eye_box", "rectangle", of_eyes),
         label("face", "rectangle"),
         label("ignore", "rectangle"),
         label(_PICTURE_TAG, "tag", _PICTURE_ATTRIBUTES),

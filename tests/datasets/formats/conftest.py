@@ -159,6 +159,8 @@ def contents():
     """Turns records into plain values that compare equal, their paths aside."""
 
     def plain(value):
+        if isinstance(value, dict):
+            return [*value, *value.values()]
         return np.nan_to_num(value.astype(float), nan=-12345).ravel().tolist() if hasattr(value, "shape") else [value]
 
     def flat(images):

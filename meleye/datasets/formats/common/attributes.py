@@ -13,6 +13,7 @@ from meleye.datasets.formats.common.text import quoted
 
 DECIMALS = 4
 _UNKNOWN = ("", "unknown", "none", "null", "__undefined__")
+_TOOLS_OWN = ("occluded", "rotation", "track_id", "keyframe")  # CVAT adds these to any shape
 _ANSWERS = dict.fromkeys(("true", "yes", "1", "1.0"), True) | dict.fromkeys(("false", "no", "0", "0.0"), False)
 
 
@@ -42,11 +43,14 @@ def picture_attributes(image: LabelledImage) -> dict[str, Any]:
 
 
 def read_attributes(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields of `EyeLabel` among a shape's attributes, which may be text. Other attributes are passed over."""
+    """The fields of `EyeLabel` among a shape's attributes, which may be text. Others are its `attributes`."""
     attributes: dict[str, Any] = {}
-    for key, value in stored.items():
-        key, answer = key.strip().lower(), str(value).strip().lower()
-        if key not in ("side", "glasses", "open", "rough_box") or answer in _UNKNOWN:
+    for name, value in stored.items():
+        key, answer = name.strip().lower(), str(value).strip().lower()
+        if answer in _UNKNOWN or key in _TOOLS_OWN:
+            continue
+        if key not in ("side", "glasses", "open", "rough_box"):
+            attributes.setdefault("attributes", {})[name] = answer if isinstance(value, bool) else str(value).strip()
             continue
         attributes[key] = (
             _ANSWERS[answer] if key != "side" and answer in _ANSWERS else meaning(answer).attributes.get(key)

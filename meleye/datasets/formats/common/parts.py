@@ -32,7 +32,7 @@ class EyeParts:
     iris: Ellipse | None = None
     # (29, 3) x, y and COCO's visibility, for points that are labelled by name or number
     keypoints: np.ndarray = field(default_factory=lambda: np.zeros((landmarks.COUNT, 3)))
-    attributes: dict[str, Any] = field(default_factory=dict)  # side, glasses, open, rough_box
+    attributes: dict[str, Any] = field(default_factory=dict)  # fields of `EyeLabel`
 
     def label(self) -> EyeLabel:
         """What is missing stays unlabelled, except the box. That is rough unless the lids give it."""
