@@ -1,14 +1,12 @@
-"""Measures and rewrites the tables of docs/iris.md: stand-ins for an iris camera, and how alike the strips are.
+"""Measures and rewrites the table of docs/iris.md: stand-ins for an iris camera.
 
 python benchmarks/iris.py $DATA [--model FILE]
 """
 
-import itertools
 from pathlib import Path
 
 import cv2
 import numpy as np
-from doc_tables import markdown
 from measurements import figures, publish
 
 from meleye import EyeDetector, IrisEnroller, datasets
@@ -16,11 +14,9 @@ from meleye.core import landmarks
 from meleye.datasets import LabelledImage
 from meleye.evaluation import evaluate_eyes
 from meleye.io.images import read_image
-from meleye.iris.enrolment import IrisSample
 from meleye.pipelines.painting.repaint import repaint_eyeball
 
 SIZE = (320, 240)
-TURNS = range(-16, 17, 2)  # columns that a matcher tries, for the error in roll
 
 
 def repainted(images: list[LabelledImage]) -> list[LabelledImage]:
@@ -68,38 +64,8 @@ def cameras(enroller: IrisEnroller, val: Path) -> str:
     return figures("%", table)
 
 
-def likeness(first: IrisSample, second: IrisSample) -> float:
-    """The correlation of two strips' fine texture where both show iris, at the best of a few turns."""
-    a, b = (cv2.GaussianBlur(s, (0, 0), 1.5) - cv2.GaussianBlur(s, (0, 0), 6) for s in map(filled, (first, second)))
-    shared = [(first.mask & np.roll(second.mask, turn, 1), np.roll(b, turn, 1)) for turn in TURNS]
-    return max(np.corrcoef(a[both], turned[both])[0, 1] for both, turned in shared)
-
-
-def filled(sample: IrisSample) -> np.ndarray:
-    """The strip less each row's mean, and 0 under the mask."""
-    strip = np.ma.masked_array(sample.unwrapped, ~sample.mask, float)
-    return (strip - strip.mean(1, keepdims=True)).filled(0)
-
-
-def strips(enroller: IrisEnroller) -> str:
-    poses = ((0.25, 1, 0), (0.4, 1.5, 12), (0.6, 2, -12))  # dilation, scale, roll
-    samples = []
-    for person, (dilation, scale, roll) in itertools.product(range(10), poses):
-        size = (round(SIZE[0] * scale), round(SIZE[1] * scale))
-        scene = datasets.EyeScene(
-            size=size, width=250 * scale, dilation=dilation, roll=roll, person=person, seed=roll + 12
-        )
-        samples += [(person, s) for s in enroller(datasets.render_eye(scene).pixels)[:1] if s.mask is not None]
-    pairs = [(p == q, likeness(a, b)) for (p, a), (q, b) in itertools.combinations(samples, 2)]
-    rows = []
-    for name, same in (("one iris", True), ("different irises", False)):
-        values = [value for is_same, value in pairs if is_same == same]
-        rows.append([name, str(len(values)), *(f"{value:.2f}" for value in np.percentile(values, (0, 50, 100)))])
-    return markdown(["correlation", "pairs", "least", "median", "most"], rows)
-
-
 def tables(detector: EyeDetector, val: Path) -> dict[str, str]:
-    return {"cameras": cameras(IrisEnroller(detector), val), "strips": strips(IrisEnroller(detector))}
+    return {"cameras": cameras(IrisEnroller(detector), val)}
 
 
 if __name__ == "__main__":

@@ -1,9 +1,12 @@
-"""Measures and rewrites the tables of docs/measurements.md: rims, refusals, gaze, sizes and time.
+"""Measures and rewrites the tables of docs/measurements.md: rims, confidence, refusals, gaze, sizes and time.
+
+Also that of pupils by group in docs/model_card.md.
 
 python benchmarks/measurements.py $DATA [--model FILE]
 """
 
 import argparse
+import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,15 +16,17 @@ import cv2
 import numpy as np
 from doc_tables import markdown, processor, put
 
-from meleye import Eye, EyeDetector, datasets
+from meleye import Ellipse, Eye, EyeDetector, datasets
 from meleye.core import landmarks
 from meleye.evaluation import evaluate_eyes
 from meleye.geometry.measure import measure
 from meleye.io.images import read_image
+from meleye.io.labelled import pixels_of
 
 # People in `london`, model-labelled from enlarged crops: irises in which no pupil can be made out, and light ones.
 DARK_IRISES = (5, 25, 34, 37, 42, 44, 61, 66, 82, 96, 99, 126, 135, 137)
 LIGHT_IRISES = (9, 11, 18, 39, 90, 92, 108, 120, 122, 124, 128, 139, 141, 143)
+INFRARED = ("nir_headset", "nir_itmo")
 SCALES = (0.25, 0.5, 1, 2, 4)
 
 
@@ -48,6 +53,50 @@ def rims(detector: EyeDetector, val: Path) -> str:
     return figures("%", table)
 
 
+def pupil_error(found: Ellipse, truth: Ellipse) -> float:
+    """That of its size or of its centre, whichever is greater, over the true diameter."""
+    size, true_size = (rim.diameter + rim.minor_diameter for rim in (found, truth))
+    return max(abs(size - true_size), 2 * math.dist(found.centre, truth.centre)) / true_size
+
+
+def confidence(detector: EyeDetector, val: Path) -> str:
+    rendered = datasets.synthetic_eyes(300, 4, width=220, infrared=True, glasses=False)
+    lowered = [datasets.render_eye(replace(one.scene, closure=n % 10 / 20)) for n, one in enumerate(rendered)]
+    sets = {"rendered, lids up to half shut": lowered} | {name: datasets.load(val / name) for name in INFRARED}
+    table = {}
+    for name, images in sets.items():
+        cases = [(best_eye(detector, pixels_of(image)), image.eyes[0].pupil) for image in images]
+        given = [
+            (e.pupil_confidence, 100 * pupil_error(e.pupil, truth)) for e, truth in cases if e and e.pupil and truth
+        ]
+        errors = np.array([error for _, error in sorted(given, key=lambda pair: pair[0])])
+        thirds = zip(("least", "middle", "most"), np.array_split(errors, 3), strict=True)
+        table[name] = {"given": 100 * len(given) / len(cases), "over 15% off": 100 * np.sum(errors > 15) / len(cases)}
+        table[name] |= {f"error, {third} confident third": part.mean() for third, part in thirds}
+    return figures("%", table)
+
+
+def groups(detector: EyeDetector, val: Path) -> str:
+    """`london`'s sitters in thirds, by the lightness of their cheeks, and then of their irises."""
+    sitters = []
+    for image in datasets.load(val / "london"):
+        picture, width = read_image(image.path), landmarks.eye_width(image.eyes[0].landmarks)
+        lightness = cv2.cvtColor(picture, cv2.COLOR_RGB2LAB)[..., 0] / 2.55
+        centres = np.array([eye.iris.centre for eye in image.eyes])
+        below = 0.33 * image.eyes[0].iris.diameter * np.array([(-0.7, 0.7), (0, 1), (0.7, 0.7)])
+        cheeks = width * np.array([(x, y) for x in (-0.2, 0, 0.2) for y in (1, 1.2)])
+        shades = [np.median(lightness[*(centres[:, None] + at).astype(int).T[::-1]]) for at in (cheeks, below)]
+        eyes = detector(picture)[:2]
+        sitters.append([*shades, sum(e.iris is not None for e in eyes), sum(e.pupil is not None for e in eyes)])
+    rows, table = [], np.array(sitters)
+    for column, part in enumerate(("skin", "iris")):
+        thirds = np.array_split(table[table[:, column].argsort(kind="stable")], 3)
+        for name, third in zip(("darkest", "middle", "lightest"), thirds, strict=True):
+            span, counts = f"{third[0, column]:.0f} to {third[-1, column]:.0f}", (2 * len(third), *third[:, 2:].sum(0))
+            rows.append([f"{part}, {name} third", span, *(f"{count:.0f}" for count in counts)])
+    return markdown(["", "lightness, L*", "eyes", "irises given", "pupils given"], rows)
+
+
 def refusals(detector: EyeDetector, val: Path) -> str:
     london = {int(image.path.stem.split("_")[2]): image for image in datasets.load(val / "london")}
     shut = [image for image in datasets.load(val / "nir_mrl") if image.eyes[0].open is False]
@@ -56,6 +105,7 @@ def refusals(detector: EyeDetector, val: Path) -> str:
         "london, dark irises": [london[person].path for person in DARK_IRISES],
         "london, light irises": [london[person].path for person in LIGHT_IRISES],
         "london, lenses that pass 15%": [behind_lenses(image, 0.15) for image in london.values()],
+        "london, smeared by a fifth of the eye": [smeared(image) for image in london.values()],
         "london, black patches": [behind_lenses(image, 0.0) for image in london.values()],
     }
     rows = []
@@ -64,6 +114,10 @@ def refusals(detector: EyeDetector, val: Path) -> str:
         irises, pupils = (sum(getattr(eye, rim) is not None for eye in eyes) for rim in ("iris", "pupil"))
         rows.append([name, *map(str, (len(pictures), len(eyes), irises, pupils))])
     return markdown(["", "pictures", "eyes found", "irises given", "pupils given"], rows)
+
+
+def smeared(image: datasets.LabelledImage) -> np.ndarray:
+    return cv2.blur(read_image(image.path), (round(0.2 * landmarks.eye_width(image.eyes[0].landmarks)), 1))
 
 
 def behind_lenses(image: datasets.LabelledImage, passed: float) -> np.ndarray:
@@ -130,7 +184,7 @@ def speed() -> str:
 
 def tables(detector: EyeDetector, val: Path) -> dict[str, str]:
     real = {"rims": rims(detector, val), "refusals": refusals(detector, val), "sizes": sizes(detector, val)}
-    return real | {"gaze": gaze(detector), "speed": speed()}
+    return real | {"confidence": confidence(detector, val), "gaze": gaze(detector), "speed": speed()}
 
 
 def publish(page: str, measure_tables: Callable[[EyeDetector, Path], dict[str, str]]) -> None:
@@ -148,3 +202,4 @@ def publish(page: str, measure_tables: Callable[[EyeDetector, Path], dict[str, s
 
 if __name__ == "__main__":
     publish("measurements.md", tables)
+    publish("model_card.md", lambda detector, val: {"pupils by group": groups(detector, val)})

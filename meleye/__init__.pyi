@@ -28,7 +28,8 @@ from .inference.settings import DetectorSettings as DetectorSettings
 from .io.drawing import draw_eyes as draw_eyes
 from .io.video import open_video as open_video
 from .iris.enrolment import IrisEnroller as IrisEnroller
-from .iris.quality import IrisSettings as IrisSettings
+from .iris.settings import IrisSettings as IrisSettings
+from .iris.settings import StripLayout as StripLayout
 from .models import build_face_yolo as build_face_yolo
 from .models import build_mel_yolo as build_mel_yolo
 from .models import load_model as load_model

@@ -14,7 +14,7 @@ from meleye.core.errors import InputError
 COMMANDS = {
     "demo": "find the eyes in two bundled pictures and write annotated copies",
     "detect": "find and measure the eyes in pictures",
-    "iris": "judge irises for enrolment, and write their crops and unwrapped strips",
+    "iris": "judge irises in pictures or videos, and write their crops and unwrapped strips",
     "faces": "find the faces in pictures",
     "benchmark": "time meleye on this computer, beside MediaPipe",
     "track": "follow the eyes through a video or from a camera: pupil size, gaze and blinks",

@@ -9,7 +9,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import cv2
 import numpy as np
@@ -24,6 +24,13 @@ from meleye.io.picture_files import within_memory
 
 Task = tuple[str, Sequence[Path] | None]  # a file's path as given, and where each page's output goes
 Job = Callable[[np.ndarray, Path | None], dict[str, Any]]  # from a picture and its output's path
+
+
+@runtime_checkable
+class JobPerFile(Protocol):
+    """For a job that depends on which file a picture is from."""
+
+    def for_file(self, path: str) -> Job: ...
 
 
 @dataclass
@@ -51,7 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser, draw: bool = True) -> None:
 
 def run(
     args: argparse.Namespace,
-    job: Job,
+    job: Job | JobPerFile,
     items: str,
     columns: Sequence[str],
     out: Path | None,
@@ -114,7 +121,7 @@ def _output_paths(paths: Sequence[str], folder: Path, overwrite: bool) -> list[l
     ]
 
 
-def _records(job: Job, tasks: Sequence[Task], workers: int) -> Generator[dict[str, Any], None, None]:
+def _records(job: Job | JobPerFile, tasks: Sequence[Task], workers: int) -> Generator[dict[str, Any], None, None]:
     cv2.setNumThreads(1)  # on pictures this small, OpenCV's threads cost more than they save
     if workers > 1:
         yield from in_workers(partial(_attempt, job), tasks, workers)
@@ -122,7 +129,7 @@ def _records(job: Job, tasks: Sequence[Task], workers: int) -> Generator[dict[st
         yield from itertools.chain.from_iterable(_attempt(job, task) for task in tasks)
 
 
-def _attempt(job: Job, task: Task) -> Iterator[dict[str, Any]]:
+def _attempt(job: Job | JobPerFile, task: Task) -> Iterator[dict[str, Any]]:
     """A file's records. They have a `page` if there are several, so the first waits for the second."""
     records = _pages(job, task)
     start = list(itertools.islice(records, 2))
@@ -130,9 +137,10 @@ def _attempt(job: Job, task: Task) -> Iterator[dict[str, Any]]:
         yield {"image": task[0], **({"page": page} if len(start) > 1 else {}), **record}
 
 
-def _pages(job: Job, task: Task) -> Iterator[dict[str, Any]]:
+def _pages(job: Job | JobPerFile, task: Task) -> Iterator[dict[str, Any]]:
     path, outputs = task
     try:
+        job = job.for_file(path) if isinstance(job, JobPerFile) else job
         with within_memory(path):
             for picture, output in zip(read_pages(path), outputs or itertools.repeat(None), strict=False):
                 yield job(picture, output)

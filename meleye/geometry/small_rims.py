@@ -45,7 +45,7 @@ _MOMENTS = np.column_stack([_NEAR_PUPIL, _NEAR_IRIS, _NEAR_PUPIL * _RADII, _NEAR
 _FITS = np.zeros((8, 10, 14), np.float32)
 _FITS[:7, :, :7] = [_circle_fit(kept * [0.5, 1, 1, 1, 1, 1, 0.5]) for kept in 1 - np.eye(7)]
 _FITS[7, :, 7:] = _circle_fit(np.array([0, 1, 0.5, 0, 0.5, 1, 0]))
-_FITS = _FITS.reshape(-1, 14)
+_FLAT_FITS = _FITS.reshape(-1, 14)
 
 
 def fit_circles(picture: np.ndarray, iris: Ring, axis: complex, seen: Intensities, settings: RimSettings) -> Rings:
@@ -75,7 +75,7 @@ def fit_circles(picture: np.ndarray, iris: Ring, axis: complex, seen: Intensitie
     pupil_shows = sorted(pupil_steps)[2] ** 0.25 > min(least, max(settings.min_dark_iris_step * seen.iris, least / 1.5))
     if not (iris_shows or pupil_shows):
         return Rings(None, None)
-    fits = _FITS.dot((moments[2:] / moments[:2]).ravel()).reshape(8, -1)
+    fits = _FLAT_FITS.dot((moments[2:] / moments[:2]).ravel()).reshape(8, -1)
     *residuals, iris_residual = np.maximum.reduce(np.abs(fits[:, 3:]), 1).tolist()
     limbus = _circle(fits[7], centre, spoke) if iris_shows and iris_residual < settings.max_circle_residual else None
     residual = min(residuals)
