@@ -209,12 +209,14 @@ class EllipseFitter:
         return is_round and self._confidence(pupil) >= self.settings.min_pupil_confidence
 
     def _confidence(self, pupil: Boundary) -> float:
-        """The share of the rim that shows, less for one that is ragged or soft."""
+        """The share of the rim that shows, less for one that is ragged, soft or flattened by a lid."""
         ragged = pupil.residual / (self.settings.ragged_pupil_residual * pupil.ring.radius)
         soft = min(pupil.width / (self.settings.soft_pupil_width * pupil.ring.radius), 0.5)
         # A gap in a flat rim leaves more open than one in a round rim.
         gap = (1 - pupil.support) * (1 + abs(pupil.ring.stretch))
-        return max(1 - gap, 0) / (1 + ragged**2 + soft**2)
+        # What a lid leaves of a round pupil passes for a flat one, but fits it less well than a flat one would.
+        misfit = self.settings.flat_misfit_weight * (1 - pupil.agreement) * abs(pupil.ring.stretch)
+        return max(1 - gap, 0) / (1 + ragged**2 + soft**2) / (1 + misfit)
 
     def _search_iris(self, patch: Patch, expected: Ring, least: float) -> Boundary | None:
         limits = least, _LARGEST_IRIS * expected.radius

@@ -47,6 +47,7 @@ class RimSettings:
     # A pupil's confidence is its support, lowered where its edge is ragged or soft. These two are in pupil radii.
     ragged_pupil_residual: float = 0.06  # the distance of edge points from the ellipse that would halve it
     soft_pupil_width: float = 2.5  # an edge half this wide, or wider, takes a fifth off
+    flat_misfit_weight: float = 8.0  # raise it to trust less a flat pupil whose edge leaves its ellipse
     min_pupil_confidence: float = 0.42  # raise it for fewer pupils, and fewer wrong ones
 
     # Blur. An eye gets no pupil if both its detail and the pupil's own edge are wider than this, in iris radii.
