@@ -12,6 +12,9 @@ from . import models as models
 from . import samples as samples
 from . import training as training
 from . import weights as weights
+from .analysis.recording import Analysis as Analysis
+from .analysis.recording import analyse as analyse
+from .analysis.settings import AnalysisSettings as AnalysisSettings
 from .core.errors import InputError as InputError
 from .core.measurements import Ellipse as Ellipse
 from .core.measurements import Gaze as Gaze

@@ -18,6 +18,7 @@ COMMANDS = {
     "faces": "find the faces in pictures",
     "benchmark": "time meleye on this computer, beside MediaPipe",
     "track": "follow the eyes through a video or from a camera: pupil size, gaze and blinks",
+    "analyse": "analyse whole recordings: tables of samples and events, calibrated gaze, light reflexes, PERCLOS",
     "train": "fine-tune or train a model on your own labels",
     "evaluate": "score a model against labels",
     "convert": "check labels of any format, draw them, or write them as COCO, YOLO-pose or CVAT",

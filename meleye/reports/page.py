@@ -16,6 +16,7 @@ MAX_ROWS = 500  # in the table of blinks
 COLOURS = {"left": "#0072b2", "right": "#d55e00"}  # told apart with any colour vision
 SHUT, UNSEEN = "#c9ccd1", "#f7e3a1"
 _SHADE_COLUMNS = 2000
+_P80 = {"perclos_p80": "P80", "perclos_p80_worst_minute": "P80, worst minute"}
 _PAGE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -29,7 +30,7 @@ h1 {{ font-size: 1.6rem; margin-bottom: 0; overflow-wrap: anywhere }}
 h2 {{ font-size: 1.2rem; margin: 2rem 0 .5rem }}
 p {{ color: #555; margin: .5rem 0 }}
 .warning {{ color: #6b3c00; background: #fff3dc; padding: .5rem .8rem; overflow-wrap: anywhere }}
-.wide {{ overflow-x: auto }}
+.wide {{ overflow-x: auto; margin: 1rem 0 }}
 svg {{ width: 100%; min-width: 40rem; height: auto }}
 table {{ border-collapse: collapse; font-variant-numeric: tabular-nums }}
 th, td {{ text-align: right; padding: .25rem .8rem; border-bottom: 1px solid #ddd }}
@@ -67,6 +68,7 @@ def number(value: float | None, form: str) -> str:
 def overview(persons: Sequence[Mapping[str, Any]]) -> str:
     """The table of blink rates and PERCLOS."""
     heads = ["Person", "Seen (s)", "Not seen (s)", "Blinks", "Blinks a minute", "Median blink (ms)", "Long closures"]
+    more = {key: head for key, head in _P80.items() if key in persons[0]}
     rows = [
         (
             person["person"],
@@ -77,11 +79,13 @@ def overview(persons: Sequence[Mapping[str, Any]]) -> str:
             f"{np.median([blink['length'] for blink in person['blinks']]) * 1000:.0f}" if person["blinks"] else "–",
             len(person["long_closures"]),
             number(person["perclos"], ".1%"),
+            *(number(person[key], ".1%") for key in more),
         )
         for person in persons
     ]
     note = "PERCLOS is the share of the time seen in which the lids cover half the pupil or more."
-    return f"{table([*heads, 'PERCLOS'], rows)}<p>{note}</p>"
+    note += " For P80 they cover 80% of the eye's usual opening." if more else ""
+    return f"{table([*heads, 'PERCLOS', *more.values()], rows)}<p>{note}</p>"
 
 
 def closures(persons: Sequence[Mapping[str, Any]]) -> str:

@@ -19,6 +19,8 @@ def in_words(summary: Mapping[str, Any]) -> str:
         line += f"{len(blinks)} blink{'' if len(blinks) == 1 else 's'}"
         if person["perclos"] is not None:
             line += f", {person['blink_rate']:.1f} a minute, PERCLOS {person['perclos']:.1%}"
+        if person.get("perclos_p80") is not None:
+            line += f" ({person['perclos_p80']:.1%} at 80% closed)"
         lines.append(line)
         if blinks:
             lines.append(f"  at {', '.join(blinks[:_BLINKS_TOLD])}{', ...' if len(blinks) > _BLINKS_TOLD else ''}")

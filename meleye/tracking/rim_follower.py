@@ -17,6 +17,7 @@ _PUPIL_MOVE, _PUPIL_GROWTH = 0.5, 0.03
 # soon while two searches running have not agreed on the iris, and seldom once they have.
 _SEARCH_UNCONFIRMED, _SEARCH_CONFIRMED = 0.2, 2.0
 _SAME_IRIS = 0.08  # a share of its radius
+_SACCADE = 0.75  # in pupil radii. After a longer move, the last ellipses are a poor start.
 _JITTER = 0.25  # in pupil radii. A smaller move of the network's pupil is more likely its own noise.
 
 
@@ -34,8 +35,8 @@ class RimFollower:
     def __call__(self, picture: np.ndarray, points: np.ndarray, seconds: float) -> Rims:
         """The rims of the open eye at (29, 2) `points`, in the frame at `seconds`."""
         anchor, last, rims = as_complex(points).item(landmarks.PUPIL_CENTRE), self._last, None
-        if last and seconds - self._searched_at < (_SEARCH_CONFIRMED if self.confirmed else _SEARCH_UNCONFIRMED):
-            shift = anchor - self._anchor
+        shift, interval = anchor - self._anchor, _SEARCH_CONFIRMED if self.confirmed else _SEARCH_UNCONFIRMED
+        if last and seconds - self._searched_at < interval and abs(shift) < _SACCADE * last.pupil.radius:
             start = last.moved(shift) if abs(shift) > _JITTER * last.pupil.radius else last
             fit_iris = seconds - self._iris_at >= _IRIS_INTERVAL or _has_changed(self._pupil_at_iris, last.pupil)
             rims = follow_rims(picture, points, self.settings, start, fit_iris, may_search=True)

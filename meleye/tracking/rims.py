@@ -18,9 +18,10 @@ from meleye.tracking.smoothing import OneEuro
 
 _PUPIL_NOISE, _PUPIL_SPEED = 0.02, 1.0  # shares of its size: from frame to frame, and at most in a second
 _UNSTEADY = 0.5  # the share of its confidence that is left to a pupil that has changed faster
-# A pupil is cut if it has shrunk to this share within these seconds, with the lid within these radii of its centre.
+# A lid is lowered when the gap is below this share of its widest in about these seconds.
+_LOWERED, _WIDEST_MEMORY = 0.9, 5.0
+# It cuts a pupil that it overlaps, or that has shrunk to this share in these seconds with the lid within these radii.
 _CUT, _LONGEST_CUT, _LASHES = 0.975, 1.0, 1.5
-_LOWERED, _WIDEST_MEMORY = 0.9, 5.0  # and the gap is below this share of its widest in about these seconds
 _EYEBALL = np.array(landmarks.EYEBALL)
 
 
@@ -47,7 +48,7 @@ class RimWatch:
         self._last: _Measured | None = None
         self._smooth: OneEuro | None = None
         self._pupil, self._pupil_at = 0.0, -math.inf  # the last diameter
-        self._widest = 0.0
+        self._widest, self._widest_at = 0.0, -math.inf  # gap between the lids
 
     def forget(self) -> None:
         """The eye has jumped or come back, so it is measured afresh."""
@@ -94,11 +95,11 @@ class RimWatch:
     def _is_cut_by_lid(self, points: np.ndarray, pupil: Ellipse, seconds: float) -> bool:
         """In a blink, the part of a pupil that shows can pass for a whole, smaller one."""
         gap, lid, centre = lid_heights(points)
-        elapsed = seconds - self._pupil_at
-        self._widest = max(gap, self._widest * math.exp(-elapsed / _WIDEST_MEMORY))
-        if gap > _LOWERED * self._widest or elapsed > _LONGEST_CUT or pupil.diameter > _CUT * self._pupil:
-            return False
-        return (lid - centre) * landmarks.eye_width(points) < _LASHES * self._pupil / 2
+        self._widest = max(gap, self._widest * math.exp((self._widest_at - seconds) / _WIDEST_MEMORY))
+        self._widest_at = seconds
+        has_shrunk = seconds - self._pupil_at <= _LONGEST_CUT and pupil.diameter < _CUT * self._pupil
+        reach = _LASHES * self._pupil if has_shrunk else pupil.diameter
+        return gap < _LOWERED * self._widest and (lid - centre) * landmarks.eye_width(points) < reach / 2
 
     def _remembered_iris(self, rims: Rims, seconds: float) -> Ellipse | None:
         """The iris at its remembered size. Where its own fit has failed, it takes the pupil's place and shape."""

@@ -40,8 +40,8 @@ class Track:
         self._threshold = detector.threshold
         self._tiny = False
         self.lids = LidWatch(settings, found.open >= 0.5)
-        self._anatomy = Anatomy(settings)
-        self._rims = RimWatch(self._anatomy, detector.settings.rims)
+        self.anatomy = Anatomy(settings)
+        self._rims = RimWatch(self.anatomy, detector.settings.rims)
         self._smooth = OneEuro(found.points)
 
     @property
@@ -83,7 +83,7 @@ class Track:
             points = self._smooth(points, elapsed, self.window.width)
             box, place = landmarks.eye_box(points), as_complex(points).item
             if is_open >= 0.5:
-                self._anatomy.update(picture, place(landmarks.INNER_CORNER), place(landmarks.OUTER_CORNER), seconds)
+                self.anatomy.update(picture, place(landmarks.INNER_CORNER), place(landmarks.OUTER_CORNER), seconds)
         self.window = self.latest = Detection(
             *self._aim(seen, is_open),
             seen.score,
@@ -105,8 +105,8 @@ class Track:
     def _aim(self, seen: Detection, is_open: float) -> tuple[complex, float, float]:
         """The centre, width and roll of the next crop."""
         window, width, roll = self.window, seen.width, seen.roll
-        if self._anatomy.is_still:
-            first, last = self._anatomy.corners
+        if self.anatomy.is_still:
+            first, last = self.anatomy.corners
             width, roll = (1 + 2 * landmarks.BOX_MARGIN) * abs(last - first), cmath.phase(last - first)
         shift = seen.centre - window.centre
         return (

@@ -80,6 +80,10 @@ class EyeTracker:
         eyes = [track.measure(picture, track.latest) for track in self._shown() if track.latest]
         return Eyes(map(_unmirror, eyes) if self.mirrored else eyes, size)
 
+    def is_still(self, eye: Eye) -> bool:
+        """Whether an eye of the latest frame is a close-up whose head has not moved against the camera."""
+        return any(track.id == eye.id and track.anatomy.is_still for track in self._tracks)
+
     def _follow(self, picture: np.ndarray, seconds: float, region: Region | None) -> None:
         self._tracks = [one for one in self._tracks if one.latest or seconds - one.seen_at <= self.settings.lost_time]
         in_view = sum(track.latest is not None for track in self._tracks)
