@@ -20,13 +20,15 @@ def degrees_between(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def movement_events(eye: pd.DataFrame, lengths: np.ndarray, settings: AnalysisSettings) -> list[dict[str, Any]]:
-    """A row for each fixation and saccade in one eye's samples. Neither spans a frame without gaze, or a gap."""
-    known = eye[["yaw", "pitch"]].where(eye["steady"])
+    """A row for each fixation and saccade in one eye's samples. Neither spans a blink or a gap."""
+    eye = eye.loc[eye["steady"], ["frame", "time", "person", "eye", "yaw", "pitch"]].dropna()
+    known = eye[["yaw", "pitch"]]
     # A median of three takes out a lone bad frame, and leaves a step as sharp as it was.
     angles = known.rolling(3, center=True).median().fillna(known).to_numpy()
     times, gaze = eye["time"].to_numpy(), directions(*angles.T)
     steps = np.diff(times)
-    steps[(steps <= 0) | (steps > lengths[eye["frame"].to_numpy()[:-1]] + 1e-5)] = np.nan
+    longest = np.maximum(lengths[eye["frame"].to_numpy()[:-1]] + 1e-5, settings.movement_gap)
+    steps[(steps <= 0) | (steps > longest)] = np.nan
     speeds = degrees_between(gaze[:-1], gaze[1:]) / steps
     if np.isnan(speeds).all():
         return []

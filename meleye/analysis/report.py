@@ -80,7 +80,7 @@ def _curve(axes: Axes, times: pd.Series, values: pd.Series, length: float, colou
     places = (times * _BINS / length).astype(int)
     bins, x = values.groupby(places), times.groupby(places).mean().to_numpy()
     steps = np.diff(x)
-    breaks = np.flatnonzero(steps > 3 * np.median(steps)) + 1 if len(steps) else []
+    breaks: Any = np.flatnonzero(steps > 3 * np.median(steps)) + 1 if len(steps) else []
     x, mean, low, high = (
         np.insert(np.asarray(row, float), breaks, np.nan) for row in (x, bins.mean(), bins.min(), bins.max())
     )

@@ -42,7 +42,12 @@ def eye_samples(
     else:
         table["pupil_mm"] = table["pupil_px"] * scale
 
-    about = {"camera": "head" if is_fixed else "remote", "iris_px": iris, "mm_per_pixel": scale, "eyeball": None}
+    about: dict[str, Any] = {
+        "camera": "head" if is_fixed else "remote",
+        "iris_px": iris,
+        "mm_per_pixel": scale,
+        "eyeball": None,
+    }
     clear = table[table["pupil_confidence"] >= settings.min_confidence]
     iris = setup.iris_mm / setup.mm_per_pixel if setup.mm_per_pixel else iris
     if is_fixed and len(clear) >= _FEWEST_PUPILS and iris > 0:

@@ -25,6 +25,7 @@ class AnalysisSettings:
     saccade_noise: float = 5.0
     min_saccade: float = 1.0  # degrees; a smaller move does not end a fixation
     min_fixation: float = 0.1
+    movement_gap: float = 0.08  # a step without gaze that ends neither, as a saccade blurs the pupil
 
     target_settling: float = 0.4  # the share of a target's time that is left for the eye to get there
 

@@ -18,6 +18,7 @@ _PUPIL_MOVE, _PUPIL_GROWTH = 0.5, 0.03
 _SEARCH_UNCONFIRMED, _SEARCH_CONFIRMED = 0.2, 2.0
 _SAME_IRIS = 0.08  # a share of its radius
 _SACCADE = 0.75  # in pupil radii. After a longer move, the last ellipses are a poor start.
+_WORSE = 0.65  # a fit with less of the last one's confidence has gone astray
 _JITTER = 0.25  # in pupil radii. A smaller move of the network's pupil is more likely its own noise.
 
 
@@ -29,6 +30,7 @@ class RimFollower:
         self.confirmed = False  # the iris
         self._last: Ellipses | None = None
         self._anchor = 0j  # the network's pupil centre at that time
+        self._confidence = 0.0
         self._searched_at = self._iris_at = -math.inf
         self._pupil_at_iris = Ring(0j, 0.0, 0j)  # when the iris was last fitted
 
@@ -40,11 +42,12 @@ class RimFollower:
             start = last.moved(shift) if abs(shift) > _JITTER * last.pupil.radius else last
             fit_iris = seconds - self._iris_at >= _IRIS_INTERVAL or _has_changed(self._pupil_at_iris, last.pupil)
             rims = follow_rims(picture, points, self.settings, start, fit_iris, may_search=True)
-        if not (rims and rims.pupil):  # so that no pupil is lost that a still would get
+        # No pupil is to be lost or spoilt that a still would get.
+        if not (rims and rims.pupil) or rims.confidence < _WORSE * self._confidence:
             rims, fit_iris, self._searched_at = find_rims(picture, points, self.settings), True, seconds
             old, new = (ellipses.iris if ellipses else None for ellipses in (last, rims.ellipses))
             self.confirmed = bool(old and new and abs(new.radius / old.radius - 1) < _SAME_IRIS)
-        self._last, self._anchor = rims.ellipses, anchor
+        self._last, self._anchor, self._confidence = rims.ellipses, anchor, rims.confidence
         if rims.ellipses and fit_iris:
             self._iris_at, self._pupil_at_iris = seconds, rims.ellipses.pupil
         return rims

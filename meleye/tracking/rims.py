@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -74,9 +75,7 @@ class RimWatch:
         if measured.gaze and self._anatomy.is_still:
             first, second = self._anatomy.corners
             gaze = gaze_angles(first, second, as_complex(rims.points).item(landmarks.PUPIL_CENTRE), side)
-            measured = Measurements(
-                **vars(measured) | {"gaze": gaze, "roll": math.degrees(cmath.phase(second - first))}
-            )
+            measured = replace(measured, gaze=gaze, roll=math.degrees(cmath.phase(second - first)))
         return rims.points, measured
 
     def _fit(self, picture: np.ndarray, points: np.ndarray, seconds: float) -> Rims:
@@ -105,7 +104,7 @@ class RimWatch:
         """The iris at its remembered size. Where its own fit has failed, it takes the pupil's place and shape."""
         iris, pupil = rims.iris, rims.pupil
         shape = iris or pupil
-        diameter = shape and self._anatomy.iris_diameter(iris and iris.diameter, seconds)
+        diameter = shape and self._anatomy.iris_diameter(iris.diameter if iris else None, seconds)
         if not (shape and diameter):
             return None
         if iris and diameter == iris.diameter:
