@@ -73,11 +73,13 @@ def headset(path: Path, model: str | None) -> list[Row]:
     near = matches(runs(series(frames, "open") == 0), runs(movements == TEYED_BLINK))
     truth = np.loadtxt(f"{path}pupil_eli.txt", delimiter=";", skiprows=1, usecols=(4, 5)).max(1)
     truth, ours = np.where(truth > 0, truth, np.nan), series(frames, "pupil.diameter")
+    sure = np.where(series(frames, "pupil_confidence") >= 0.9, ours, np.nan)
     return [
         ("TEyeD", "published blinks found", share(near.any(0))),
         ("TEyeD", "reported blinks that are real", share(near.any(1))),
         ("TEyeD", "published pupils that get a size", share(ours[truth > 0] > 0)),
         ("TEyeD", "pupil diameter, correlation", correlation(ours, truth)),
+        ("TEyeD", "the same two with a confidence of 0.9", f"{share(sure[truth > 0] > 0)}; {correlation(sure, truth)}"),
         ("TEyeD", "pupil diameter, median error", f"{np.nanmedian(np.abs(ours / truth - 1)):.1%}"),
     ]
 

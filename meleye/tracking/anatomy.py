@@ -8,9 +8,10 @@ import numpy as np
 
 from meleye.tracking.settings import TrackerSettings
 
-_INTERVAL = 0.1  # seconds between the values that are remembered
 _FEWEST = 5  # values that are kept however much the head moves
 _AS_FOUND = 0.5 + 0j, 0.5 + 0j
+_INTERVAL = 0.1  # seconds between the values that are remembered
+_JITTER = 0.04  # eye widths. A smaller move of the corners can wait for the next of those times.
 _BETTER = 0.6  # the share of the mismatch that may be left, for a move of the head to explain a frame
 _LIKENESS = 0.7  # the least correlation of two views of the same skin
 _DOUBT, _LONGEST_DOUBT = 0.1, 1.0  # a share of the time that a head was still, and seconds
@@ -65,6 +66,7 @@ class Anatomy:
         count = max(_FEWEST, round(settings.memory / _INTERVAL))
         self._corners = [RunningMedian(count) for _ in range(4)]  # x and y of each, in units of `_axis`
         self._settled = _AS_FOUND  # the middle of the corners in use, and the step to the second, in those units
+        self._checked = 0j, 0j  # the network's corners when the skin was last compared
         self._iris = RunningMedian(count)
         self._corners_at = self._iris_at = self._still_at = self._moved_at = -math.inf
 
@@ -77,6 +79,11 @@ class Anatomy:
     def update(self, picture: np.ndarray, first: complex, last: complex, seconds: float) -> None:
         """Take in the network's corners of the open eye in (height, width, 3) `picture`."""
         axis = last - first or 1
+        if self.is_still and seconds - self._corners_at < _INTERVAL:
+            shift = max(abs(first - self._checked[0]), abs(last - self._checked[1]))
+            if shift < _JITTER * abs(axis):
+                return
+        self._checked = first, last
         width = max(abs(axis), abs(self._axis)) if self._skin else abs(axis)
         is_close_up = width > self.settings.close_up_share * max(picture.shape)
         skin = self._skin if is_close_up else None

@@ -34,13 +34,17 @@ class RimFollower:
         self._searched_at = self._iris_at = -math.inf
         self._pupil_at_iris = Ring(0j, 0.0, 0j)  # when the iris was last fitted
 
-    def __call__(self, picture: np.ndarray, points: np.ndarray, seconds: float) -> Rims:
-        """The rims of the open eye at (29, 2) `points`, in the frame at `seconds`."""
+    def __call__(self, picture: np.ndarray, points: np.ndarray, seconds: float, knows_iris: bool) -> Rims:
+        """The rims of the open eye at (29, 2) `points`, in the frame at `seconds`.
+
+        A caller that `knows_iris` needs no new fit of it when the pupil changes.
+        """
         anchor, last, rims = as_complex(points).item(landmarks.PUPIL_CENTRE), self._last, None
         shift, interval = anchor - self._anchor, _SEARCH_CONFIRMED if self.confirmed else _SEARCH_UNCONFIRMED
         if last and seconds - self._searched_at < interval and abs(shift) < _SACCADE * last.pupil.radius:
             start = last.moved(shift) if abs(shift) > _JITTER * last.pupil.radius else last
-            fit_iris = seconds - self._iris_at >= _IRIS_INTERVAL or _has_changed(self._pupil_at_iris, last.pupil)
+            fit_iris = seconds - self._iris_at >= _IRIS_INTERVAL
+            fit_iris = fit_iris or (not knows_iris and _has_changed(self._pupil_at_iris, last.pupil))
             rims = follow_rims(picture, points, self.settings, start, fit_iris, may_search=True)
         # No pupil is to be lost or spoilt that a still would get.
         if not (rims and rims.pupil) or rims.confidence < _WORSE * self._confidence:

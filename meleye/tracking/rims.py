@@ -20,9 +20,10 @@ from meleye.tracking.smoothing import OneEuro
 _PUPIL_NOISE, _PUPIL_SPEED = 0.02, 1.0  # shares of its size: from frame to frame, and at most in a second
 _UNSTEADY = 0.5  # the share of its confidence that is left to a pupil that has changed faster
 # A lid is lowered when the gap is below this share of its widest in about these seconds.
-_LOWERED, _WIDEST_MEMORY = 0.9, 5.0
+_LOWERED, _WIDEST_MEMORY = 0.85, 2.0
+_RISING = 0.15  # and for these seconds after the eye was shut
 # It cuts a pupil that it overlaps, or that has shrunk to this share in these seconds with the lid within these radii.
-_CUT, _LONGEST_CUT, _LASHES = 0.975, 1.0, 1.5
+_CUT, _LONGEST_CUT, _LASHES = 0.975, 2.0, 1.5
 _EYEBALL = np.array(landmarks.EYEBALL)
 
 
@@ -33,7 +34,7 @@ class _Measured(NamedTuple):
     anchor: complex  # the network's pupil centre at that time
     eyeball: np.ndarray  # (13,) complex landmarks of iris and pupil, in image order
     iris: Ellipse | None
-    missing: PupilMissing
+    missing: PupilMissing | None
 
 
 class RimWatch:
@@ -49,6 +50,7 @@ class RimWatch:
         self._last: _Measured | None = None
         self._smooth: OneEuro | None = None
         self._pupil, self._pupil_at = 0.0, -math.inf  # the last diameter
+        self._shut_at = -math.inf
         self._widest, self._widest_at = 0.0, -math.inf  # gap between the lids
 
     def forget(self) -> None:
@@ -60,15 +62,11 @@ class RimWatch:
         self, picture: np.ndarray, points: np.ndarray, side: str, is_open: bool, seconds: float
     ) -> tuple[np.ndarray, Measurements]:
         """As `geometry.measure.measure`, for the frame at `seconds`."""
-        last, settings = self._last, self._anatomy.settings
+        last = self._last
         if not is_open:
-            rims = Rims(points, missing="shut")
-        elif (
-            last
-            and seconds - self._pupil_at >= settings.pupil_patience
-            and seconds - last.seconds < settings.iris_interval
-        ):
-            rims = Rims(*_carry(points, last), missing=last.missing)
+            rims, self._shut_at = Rims(points, missing="shut"), seconds
+        elif last and self._can_wait(points, seconds - last.seconds, seconds):
+            rims = Rims(*_carry(points, last), missing=last.missing or "occluded")
         else:
             rims = self._fit(picture, points, seconds)
         measured = measure_landmarks(rims, side)
@@ -78,27 +76,36 @@ class RimWatch:
             measured = replace(measured, gaze=gaze, roll=math.degrees(cmath.phase(second - first)))
         return rims.points, measured
 
+    def _can_wait(self, points: np.ndarray, age: float, seconds: float) -> bool:
+        """Whether a fit that is `age` seconds old will do, as a new one would give no pupil."""
+        settings = self._anatomy.settings
+        if age >= settings.iris_interval:
+            return False
+        return seconds - self._pupil_at >= settings.pupil_patience or self._is_cut_by_lid(points, self._pupil, seconds)
+
     def _fit(self, picture: np.ndarray, points: np.ndarray, seconds: float) -> Rims:
-        rims, anchor = self._follower(picture, points, seconds), as_complex(points).item(landmarks.PUPIL_CENTRE)
+        rims = self._follower(picture, points, seconds, self._anatomy.is_still)
+        anchor = as_complex(points).item(landmarks.PUPIL_CENTRE)
         iris, (_, _, pupil, _, confidence, missing) = self._remembered_iris(rims, seconds), rims
         if pupil and self._pupil and not _can_become(self._pupil, pupil.diameter, seconds - self._pupil_at):
             confidence, self._follower.confirmed = _UNSTEADY * confidence, False
-        if pupil and self._is_cut_by_lid(rims.points, pupil, seconds):
+        if pupil and self._is_cut_by_lid(rims.points, pupil.diameter, seconds):
             pupil, missing = None, "occluded"
         if pupil:
             self._pupil, self._pupil_at = pupil.diameter, seconds
         points = self._steady(rims.points, seconds)
-        self._last = _Measured(seconds, anchor, as_complex(points)[_EYEBALL], iris, missing)
+        self._last = _Measured(seconds, anchor, as_complex(points)[_EYEBALL], iris, None if pupil else missing)
         return Rims(points, iris, pupil, None, confidence, missing)
 
-    def _is_cut_by_lid(self, points: np.ndarray, pupil: Ellipse, seconds: float) -> bool:
+    def _is_cut_by_lid(self, points: np.ndarray, diameter: float, seconds: float) -> bool:
         """In a blink, the part of a pupil that shows can pass for a whole, smaller one."""
         gap, lid, centre = lid_heights(points)
         self._widest = max(gap, self._widest * math.exp((self._widest_at - seconds) / _WIDEST_MEMORY))
         self._widest_at = seconds
-        has_shrunk = seconds - self._pupil_at <= _LONGEST_CUT and pupil.diameter < _CUT * self._pupil
-        reach = _LASHES * self._pupil if has_shrunk else pupil.diameter
-        return gap < _LOWERED * self._widest and (lid - centre) * landmarks.eye_width(points) < reach / 2
+        has_shrunk = seconds - self._pupil_at <= _LONGEST_CUT and diameter < _CUT * self._pupil
+        reach = _LASHES * self._pupil if has_shrunk else diameter
+        is_lowered = gap < _LOWERED * self._widest or seconds - self._shut_at < _RISING
+        return is_lowered and (lid - centre) * landmarks.eye_width(points) < reach / 2
 
     def _remembered_iris(self, rims: Rims, seconds: float) -> Ellipse | None:
         """The iris at its remembered size. Where its own fit has failed, it takes the pupil's place and shape."""

@@ -60,6 +60,7 @@ class EyeTracker:
     def reset(self) -> None:
         """Forget everybody. Eyes that are found afterwards get new ids."""
         self._tracks: list[Track] = []
+        self._people: list[list[Track]] = []  # as paired at the last search
         self._seconds = self._searched_at = -math.inf
 
     def update(self, frame: Source, seconds: float | None = None, region: Region | None = None) -> Eyes:
@@ -90,22 +91,22 @@ class EyeTracker:
         # A lost eye gets a crop too, as it mostly comes back where it was.
         seen = {track: eye for track in self._tracks if (eye := track.follow(self.detector, picture, seconds))}
         eyes = [eye for eye in suppress(seen.values()) if region is None or eye.is_in(region)]
-        if not in_view == len(eyes) == len(seen) or seconds - self._searched_at >= self._search_interval(in_view):
+        is_same = len(eyes) == len(seen) == in_view and all(track.latest for track in seen)
+        if not is_same or seconds - self._searched_at >= self._search_interval(in_view):
             seen = self._search(picture, seconds, region, eyes, seen)
-        tracks = {eye: track for track, eye in seen.items()}
-        everybody = people.group(list(tracks))
-        for person in everybody:
-            people.agree(person, self.detector.settings)
+            tracks = {eye: track for track, eye in seen.items()}
+            self._people = [[tracks[eye] for eye in person] for person in people.group(list(tracks))]
+            for person in self._people:
+                self._number(person)
         for track in self._tracks:
             track.latest = None
-            if track in seen:
-                track.update(picture, seen[track], seconds)
-        for person in everybody:
-            own = [tracks[eye] for eye in person]
-            self._number(own)
-            if own[0].lids.is_blurred or own[-1].lids.is_blurred:  # blur smears a whole head
+        for person in self._people:
+            if own := [track for track in person if track in seen]:
+                people.agree(tuple(seen[track] for track in own), self.detector.settings)
                 for track in own:
-                    track.latest = None
+                    track.update(picture, seen[track], seconds)
+                if own[0].lids.is_blurred or own[-1].lids.is_blurred:  # blur smears a whole head
+                    own[0].latest = own[-1].latest = None
 
     def _number(self, person: list[Track]) -> None:
         """Give one person's eyes one number. They keep it when they no longer look like a pair, as in profile."""
