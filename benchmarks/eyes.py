@@ -7,22 +7,29 @@ import sys
 import tempfile
 from pathlib import Path
 
-import cv2
 import numpy as np
 from doc_tables import DOCS, markdown, put
 from matplotlib.figure import Figure
 
 import meleye
-from meleye.core import boxes, landmarks
+from meleye.core import boxes
 from meleye.evaluation.eye_matching import compare
 from meleye.evaluation.eye_scores import EyeEvaluation
 from meleye.evaluation.plots import save_figure
-from meleye.io.images import read_image
 
 COLUMNS = ["found", "extra", "iou70", "side", "glasses", "open", "error", "success"]
 COLUMNS += ["centre", "pupil_size", "iris_size", "e025", "e05"]
 CEILINGS = {"extra", "error", "centre", "pupil_size", "iris_size"}
 PAGE = "results.md"
+ROBUSTNESS = {
+    "turned_helen": "eyes of turned `helen` portraits that are found with the right side",
+    "turned_bioid": "the same for `bioid`",
+    "turned_lone_eyes": "the same for `lone_eyes`",
+    "turned_pupils": "infrared pupils that keep their size within 3% through quarter turns",
+    "people": "faces of 50 px or more in FDDB's group pictures that get an eye",
+    "small_called_shut": "open eyes, shrunk to 12 px and saved as JPEG, that are called shut",
+    "hidden_listed": "eyes under a painted patch that are listed",
+}
 
 
 def official_scores(data: Path, predictions: str) -> dict:
@@ -81,31 +88,10 @@ def by_kind(comparisons: list) -> dict:
     return scores
 
 
-def turned(detector: meleye.EyeDetector, pictures: list[np.ndarray]) -> str:
-    rows = []
-    for turns in (1, 2, 3):
-        best = np.array([detector(np.rot90(picture, turns)).scores.max(initial=0) for picture in pictures])
-        rows.append([f"{90 * turns}°", f"{100 * (best >= 0.5).mean():.1f}", f"{100 * (best >= 0.9).mean():.1f}"])
-    return markdown(["turned by", "pictures with any eye, %", "with one scored 0.9 or more, %"], rows)
-
-
-def group_photograph(detector: meleye.EyeDetector, portraits: list) -> str:
-    """Six portraits in one 1920×1080 picture, with 40 pixels between the pupils."""
-    picture, truth = np.full((1080, 1920, 3), 128, np.uint8), []
-    for number, image in enumerate(portraits[:6]):
-        pupils = np.array([eye.landmarks[landmarks.PUPIL_CENTRE] for eye in image.eyes])
-        scale, (x, y) = (
-            40 / np.linalg.norm(pupils[0] - pupils[1]),
-            (150 + 620 * (number % 3), 150 + 520 * (number // 3)),
-        )
-        small = cv2.resize(read_image(image.path), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        picture[y : y + small.shape[0], x : x + small.shape[1]] = small
-        truth += [(eye.side, pupil * scale + (x, y)) for eye, pupil in zip(image.eyes, pupils, strict=True)]
-    eyes = detector(picture)
-    right = sum(any(e.side == side and np.linalg.norm(e.landmarks[6] - at) < 4 for e in eyes) for side, at in truth)
-    return (
-        f"{len(eyes)} eyes on {len({eye.face for eye in eyes})} faces; {right} of the 12 have the right place and side."
-    )
+def robustness(data: Path) -> str:
+    command = [sys.executable, data / "tools/field.py", data / "corpus/eyes/val", data / "corpus/faces/fddb"]
+    figures = json.loads(subprocess.check_output([*command, "turned", "people", "small"]))
+    return markdown(["", "%"], [[words, f"{figures[name]:.1f}"] for name, words in ROBUSTNESS.items()])
 
 
 def plot_reliability(comparisons: list) -> None:
@@ -138,20 +124,14 @@ def main() -> None:
     scores = detect_and_score(args.data)
     put(PAGE, "default", table(scores))
     targets = json.loads((args.data / "targets.json").read_text())
-    put(PAGE, "targets", shortfalls(scores, targets))
-    with tempfile.TemporaryDirectory() as folder:
-        mish = f"{folder}/mel_yolo.tflite"
-        subprocess.run([sys.executable, "-m", "meleye", "export", "--model", "mel_yolo", "--out", mish], check=True)
-        put(PAGE, "mish", shortfalls(detect_and_score(args.data, "--model", mish), targets))
+    print(shortfalls(scores, targets))
     put(PAGE, "single", table(detect_and_score(args.data, "--single-pass")))
 
     sets = {folder.name: meleye.datasets.load(folder) for folder in sorted(split.iterdir())}
     detector, eager = meleye.EyeDetector(), meleye.EyeDetector(threshold=0.05)
     portraits = [compare(image, detector(image.path)) for image in sets["helen"] + sets["london"]]
     put(PAGE, "kinds", table(by_kind(portraits), ["found", "side", "glasses", "error", "success"]))
-    upright = [read_image(image.path) for name in ("helen", "london", "bioid") for image in sets[name][::3]]
-    put(PAGE, "turned", turned(detector, upright))
-    put(PAGE, "group", group_photograph(detector, sets["london"]))
+    put(PAGE, "robustness", robustness(args.data))
     plot_reliability([compare(image, eager(image.path)) for images in sets.values() for image in images])
 
 

@@ -1,4 +1,4 @@
-"""Trains the two shipped eye networks from random weights: `python recipes/eyes.py CORPUS --out DIR`.
+"""Trains the two shipped eye networks: `python recipes/eyes.py CORPUS --out DIR`.
 
 It is seeded, and goes on where it stopped when it is run again. The files to ship land in `DIR`.
 """
@@ -15,13 +15,16 @@ from corpus import load_eyes, weighted
 from mining import mine_hard_negatives
 from workers import repeated_batches
 
+import meleye
 from meleye import models
 from meleye.core.labels import LabelledImage
+from meleye.io.files import writing
 from meleye.pipelines.augment import Augmentation
 from meleye.pipelines.eyes import finder_batch, mel_yolo_batch, seeded_batch
-from meleye.pipelines.sampler import EyeSampler
+from meleye.pipelines.sampler import EyeSampler, HardNegative
+from meleye.training.calibration import calibrate
 from meleye.training.settings import Stage
-from meleye.training.stages import RESULT, BatchSource, train_stages
+from meleye.training.stages import RESULT, BatchSource, save_without_optimiser, train_stages
 
 # How many of the draws each set gets, in about percent.
 SHARES = {
@@ -50,17 +53,45 @@ MINING_SHARES = FINDER_SHARES | {"crowds": 0, "scenes": 60, "no_eyes": 10, "nir_
 MOSTLY_PUBLISHED = SHARES | {"helen": 40, "studio": 12, "congress": 6, "generated": 4, "nir_mrl": 19}
 GENTLER = Augmentation(infrared=0.24, grey=0.22, low_resolution=0.3)
 
-FINDER = "eye_finder"
+FINDER, MEL_YOLO = "eye_finder", "mel_yolo_extended"
+_SETTLING = {"frozen_statistics": 1, "hard_negatives": True}
 STAGES = {
     FINDER: (
-        Stage("learn", 66_000, (6e-3, 6e-4), FINDER_SHARES),
-        Stage("settle", 60_000, (7e-4, 1e-6), FINDER_SHARES, frozen_statistics=True, hard_negatives=True),
+        Stage("learn", 18_000, (5e-3, 2e-4), FINDER_SHARES, repeats=3),
+        Stage("settle", 12_000, (8e-4, 1e-6), FINDER_SHARES, batch_size=40, repeats=3, **_SETTLING),
     ),
-    "mel_yolo_lite": (
-        Stage("learn", 60_000, (6e-3, 6e-4), SHARES),
-        Stage("settle", 60_000, (7e-4, 1e-6), MOSTLY_PUBLISHED, True, hard_negatives=True, augmentation=GENTLER),
+    MEL_YOLO: (
+        Stage(
+            "extend",
+            15_000,
+            (4e-4, 1e-6),
+            MOSTLY_PUBLISHED,
+            augmentation=GENTLER,
+            batch_size=32,
+            repeats=2,
+            weight_decay=0.01,
+            **_SETTLING,
+        ),
     ),
 }
+STARTS = {MEL_YOLO: "mel_yolo_fast"}
+
+
+def hard_negatives(sets: dict[str, list[LabelledImage]], out: Path) -> list[HardNegative]:
+    """The false proposals of the finder after its first stage."""
+    finder = models.build(FINDER, weights=out / FINDER / STAGES[FINDER][0].name / RESULT)
+    return mine_hard_negatives(finder, *weighted(sets, MINING_SHARES))
+
+
+def ship(name: str, result: Path, sets: dict[str, list[LabelledImage]], out: Path) -> None:
+    """Write the two files of the model `name`. This step needs TensorFlow."""
+    model = models.build(name, weights=result)
+    if name == MEL_YOLO:
+        gain = calibrate(model, *weighted(sets, SHARES), hard_negatives(sets, out), crops=4096)
+        print(f"{name}: confidence scaled by {gain:.2f}")
+    save_without_optimiser(model, out / f"{name}.weights.h5")
+    with writing(out / f"{name}.tflite") as draft:
+        draft.write_bytes(meleye.export.to_litert(model))
 
 
 def batches(
@@ -69,9 +100,7 @@ def batches(
     """For `stage` of the model `name`. The seed is the stage's number."""
     negatives = []
     if stage.hard_negatives:
-        earlier = STAGES[FINDER][min(seed, len(STAGES[FINDER])) - 1]
-        finder = models.build(FINDER, weights=out / FINDER / earlier.name / RESULT)
-        negatives = mine_hard_negatives(finder, *weighted(sets, MINING_SHARES))
+        negatives = hard_negatives(sets, out)
     print(f"{name}, {stage.name}: {len(negatives)} hard negatives", flush=True)
     sampler = EyeSampler(*weighted(sets, stage.shares), negatives, stage.augmentation)
     batch = finder_batch if name == FINDER else mel_yolo_batch
@@ -93,4 +122,5 @@ if __name__ == "__main__":
     pictures = load_eyes(arguments.corpus)
     for model in [arguments.model] if arguments.model else STAGES:
         source = partial(batches, model, pictures, arguments.out, arguments.workers)
-        print(train_stages(model, STAGES[model], source, arguments.out / model))
+        result = train_stages(model, STAGES[model], source, arguments.out / model, start=STARTS.get(model))
+        ship(model, result, pictures, arguments.out)

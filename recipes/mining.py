@@ -25,8 +25,8 @@ def mine_hard_negatives(
     model: keras.Model,
     images: Sequence[LabelledImage],
     weights: Sequence[float],
-    views: int = 12_000,
-    most: int = 12_000,
+    views: int = 8_000,
+    most: int = 8_000,
 ) -> list[HardNegative]:
     """The `most` confident false proposals of the finder `model`, in random `views` of labelled `images`."""
     rng, negatives = np.random.default_rng(0), []

@@ -127,14 +127,14 @@ def letterbox(picture: np.ndarray, budget: tuple[int, int]) -> tuple[np.ndarray,
 
 
 def scaled(picture: np.ndarray, scale: float) -> tuple[np.ndarray, complex, complex]:
-    """The finder's input for a whole picture, with sides that are multiples of 32 and at least 64.
+    """The finder's input for a whole picture, with sides that are multiples of 16 and at least 64.
 
     Also gives the place of its corner in the picture, and the size of its pixels there, each as x + iy.
     """
     height, width = picture.shape[:2]
     columns, rows = max(1, round(width * scale)), max(1, round(height * scale))
     small = _reduce(picture, columns, rows) if scale < _SMALLEST_FINDER_SCALE else cv2.resize(picture, (columns, rows))
-    pixels = np.zeros((*(max(64, 32 * math.ceil(side / 32)) for side in (rows, columns)), 3), np.float32)
+    pixels = np.zeros((*(max(64, 16 * math.ceil(side / 16)) for side in (rows, columns)), 3), np.float32)
     top, left = (pixels.shape[0] - rows) // 2, (pixels.shape[1] - columns) // 2
     standardise(small, out=pixels[top : top + rows, left : left + columns])
     step = complex(width / columns, height / rows)

@@ -16,6 +16,7 @@ from meleye.inference.settings import DetectorSettings
 _WIDEST_STEP = 5.2  # between the scales of two levels, within which the finder's ranges of size still overlap
 _NARROWEST_STEP = 1.3
 _MOST_FIRING = 0.5  # of a level's cells, which bounds the time that an untrained network can take
+_USUAL_CELLS = 300
 _LIKE_SIZE = 1.6
 _LARGEST_LOGARITHM = 4.0
 
@@ -40,29 +41,31 @@ def propose(network: Network, picture: np.ndarray, scale: float, settings: Detec
 def decode(head: np.ndarray, origin: complex, step: complex, settings: DetectorSettings) -> list[Window]:
     """The finder's (rows, columns, 14) output, for an input with its corner at `origin` and pixels of `step`."""
     rows = head.reshape(-1, Predicted.COLUMNS)  # the kinds take turns
-    firing = np.flatnonzero(rows[:, Predicted.CONFIDENCE] > logit(settings.proposal_threshold))
+    # The fewer cells there are, the fewer chances a false alarm has had.
+    bonus = settings.few_cells_weight * math.log(_USUAL_CELLS / (head.shape[0] * head.shape[1]))
+    firing = np.flatnonzero(rows[:, Predicted.CONFIDENCE] > logit(settings.proposal_threshold) - bonus)
     firing = firing[: max(32, int(_MOST_FIRING * len(rows)))]
     windows = []
-    for index, (confidence, x, y, log_width, cos, sin, log_distance) in zip(
-        firing.tolist(), rows[firing].tolist(), strict=True
-    ):
+    for index, values in zip(firing.tolist(), rows[firing].tolist(), strict=True):
+        confidence, x, y, log_width, cos, sin, log_distance = values
         cell, kind = divmod(index, len(finder.KINDS))
         row, column = divmod(cell, head.shape[1])
-        x, y = finder.STRIDE * (column + 0.5 + x), finder.STRIDE * (row + 0.5 + y)
-        centre, roll = origin + complex(x * step.real, y * step.imag), math.atan2(sin, cos)
-        width, distance = (
-            finder.STRIDE * step.real * math.exp(min(v, _LARGEST_LOGARITHM)) for v in (log_width, log_distance)
-        )
+        centre = origin + finder.STRIDE * complex((column + 0.5 + x) * step.real, (row + 0.5 + y) * step.imag)
+        width, roll = _length(log_width, step), math.atan2(sin, cos)
         score, prior = (
-            sigmoid(confidence),
-            min(settings.finder_weight * (confidence - settings.neutral_proposal), settings.most_prior),
+            sigmoid(confidence + bonus),
+            min(confidence + bonus - settings.neutral_proposal, settings.most_prior),
         )
         if kind == finder.EYE:
             windows.append(Window(centre, width, roll, score, prior))
         else:
-            half = cmath.rect(distance / 2, roll)
+            half = cmath.rect(_length(log_distance, step) / 2, roll)
             windows += [Window(centre + way, width, roll, score, prior) for way in (-half, half)]
     return windows
+
+
+def _length(logarithm: float, step: complex) -> float:
+    return finder.STRIDE * step.real * math.exp(min(logarithm, _LARGEST_LOGARITHM))
 
 
 def merge(windows: Sequence[Window]) -> list[Window]:

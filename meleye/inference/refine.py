@@ -17,7 +17,7 @@ from meleye.inference.settings import DetectorSettings
 _MOST_CELLS = 64  # of a level that are decoded, which bounds the time that an untrained network can take
 _LEVEL = math.cos(grid.LEVEL_ROLL)
 _DRIFT = 1.5  # a tracked eye whose width is this far from its proposal's is found anew
-_HOPELESS = 0.03  # a score that no better aim will raise to an eye's
+_HOPELESS = 0.1  # a score that no better aim will raise to an eye's
 
 
 def confirm(
@@ -47,24 +47,24 @@ def refine(network: Network, picture: np.ndarray, proposal: Window, settings: De
     """The eye at `proposal`, from crops that are cut again until it lies level in the middle of one."""
     window, best = proposal, None
     for _ in range(settings.attempts):
-        seen = crop(network, picture, window, crop_size(window.width), settings, may_turn=True)
+        seen = crop(network, picture, window, _crop_size(window, settings), settings, may_turn=True)
         if best is None or seen.upright > min(best.upright, _LEVEL):
             best = seen
-        if seen.score < _HOPELESS or is_aimed(seen, window, settings):
+        if seen.score < _HOPELESS or _is_aimed(seen, window, settings):
             break
         window = seen
     assert best is not None
-    if settings.mirror and best.score > _HOPELESS and abs(best.left - 0.5) < settings.sure_of_side - 0.5:
-        best = _mean(best, crop(network, picture, best, crop_size(best.width), settings, mirrored=True))
+    is_close_up = best.width > settings.mirror_above * min(picture.shape[:2])
+    if best.score > _HOPELESS and (best.width < settings.mirror_below or is_close_up):
+        best = _mean(best, crop(network, picture, best, _crop_size(best, settings), settings, mirrored=True))
     return best
 
 
-def crop_size(width: float) -> tuple[int, int]:
-    """The smaller crop, unless an eye of this box width would lose pixels in it."""
-    return grid.SMALL_ZOOM_SIZE if width <= grid.WIDEST_IN_SMALL_ZOOM else grid.ZOOM_SIZE
+def _crop_size(window: Window, settings: DetectorSettings) -> tuple[int, int]:
+    return grid.SMALL_ZOOM_SIZE if window.width <= settings.widest_small_crop else grid.ZOOM_SIZE
 
 
-def is_aimed(seen: Window, window: Window, settings: DetectorSettings) -> bool:
+def _is_aimed(seen: Window, window: Window, settings: DetectorSettings) -> bool:
     """Whether the crop at `window` held the eye `seen` as crops do in training."""
     return (
         abs(seen.centre - window.centre) < settings.most_shift * seen.width

@@ -11,15 +11,13 @@ class DetectorSettings:
     """Give one to `EyeDetector(settings=...)`, such as `DetectorSettings(finest_scale=1)` for faces of 20 pixels."""
 
     # The finder looks at a pyramid of copies of the picture. It sees faces from about 15 of their pixels across.
-    finder_pixels: int = 288 * 216  # a picture is shrunk to this many pixels,
-    finest_scale: float = (
-        0.375  # but by no more than this. Higher finds smaller faces, in time that grows as its square.
-    )
+    finder_pixels: int = 320 * 240  # a picture is shrunk to this many pixels,
+    finest_scale: float = 0.375  # but to no less than this. Higher finds smaller faces, in time as its square.
     largest_side: int = 2560  # pixels; bounds that time for very large pictures
 
-    proposal_threshold: float = 0.45  # the finder's confidence that earns a crop. Lower finds more, more slowly.
-    finder_weight: float = 1.0  # of the finder's log odds in a score, beside 1 for MEL-YOLO's
-    neutral_proposal: float = 2.2  # the finder's log odds that neither add to a score nor take from it
+    proposal_threshold: float = 0.6  # the finder's confidence that earns a crop. Lower finds more, more slowly.
+    few_cells_weight: float = 0.5  # log odds that a proposal gains for each factor of e fewer cells in its level
+    neutral_proposal: float = 2.7  # the finder's log odds that neither add to a score nor take from it
     most_prior: float = 1.0  # that they may add, so that a sure face does not get eyes that are hidden
     smallest_eye: float = 6.0  # pixels across; a smaller one is a dot
 
@@ -27,8 +25,10 @@ class DetectorSettings:
     most_shift: float = 0.13  # off centre by this share of its width,
     most_growth: float = 1.22  # or larger or smaller by this factor,
     most_turn: float = 0.25  # or rolled by this many radians.
-    mirror: bool = True  # average with a mirrored crop, where one crop leaves the side in doubt
-    sure_of_side: float = 0.95
+    widest_small_crop: float = 63  # pixels across an eye that gets a 96×64 crop, at half the cost of 128×96
+    # A mirrored crop is averaged in for an eye
+    mirror_below: float = 30  # that is narrower than this, whose points are noisy,
+    mirror_above: float = 0.3  # or wider than this share of the picture, which has no partner to tell its side.
 
     box_branch: float = 0.5  # its share in the box, beside the bounds of the landmarks
     side_evidence: float = 4.0  # log odds that an eye's place in a pair adds for its side

@@ -18,7 +18,7 @@ from meleye.models.loading import Shape, copy_weights, picture_input, with_weigh
 _PAPER_SHAPE = (288, 384, 3)
 _NAMES = {"mish": "mel_yolo", "hard_swish": "mel_yolo_fast"}
 _BOX_BIAS = [0.0, 0.0, 0.0, 0.0, -4.0]  # nearly every cell is background
-_FINDER_STAGES = ((32, (3,)), (64, (3, 3, 3)), (128, (3, 3)))
+_FINDER_STAGES = ((32, (3,)), (64, (3, 5, 5, 5)))  # the wide kernels let a cell see all of a large eye
 _FINDER_BIAS = [-5.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]  # nearly every cell is background
 
 
@@ -126,11 +126,10 @@ def _head(
     return GridDecoder(stride, attributes, name=f"grid{stride}")(scaled)
 
 
-def build_eye_finder(input_shape: Shape = (224, 288, 3), weights: str | Path | None = None) -> keras.Model:
+def build_eye_finder(input_shape: Shape = (256, 320, 3), weights: str | Path | None = None) -> keras.Model:
     """From pictures to (batch, cells, 14) proposals at stride 16 (see `core.finder.Predicted`)."""
     image, pixels = picture_input(input_shape)
-    features, _ = _feature_pyramid(backbones.bottlenecks(pixels, "relu", 16, _FINDER_STAGES), "relu")
-    features = ConvNorm(96, activation="relu")(ConvNorm(None, 3)(features))
+    features = ConvNorm(80, activation="relu")(backbones.bottlenecks(pixels, "relu", 16, _FINDER_STAGES)[-1])
     head = _head_branch(features, _FINDER_BIAS * len(finder.KINDS), "head")
     model = keras.Model(image, FinderGrid(finder.STRIDE, name="proposals")(head), name="eye_finder")
     return with_weights(model, weights)

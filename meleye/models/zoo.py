@@ -47,13 +47,18 @@ def _yolov3(name: str, about: str, backbone: Callable) -> Entry:
 
 
 _QUARTER_DARKNET = partial(backbones.darknet, width=8, blocks=(1, 2, 4, 4, 2))  # as many blocks as MEL-YOLO
-_LITE = partial(backbones.bottlenecks, stem=32, stages=((48, (3, 3)), (96, (3, 3, 3)), (128, (3, 3))))
 _MEL_YOLO_FAST = partial(build_mel_yolo, activation="hard_swish")
 _EL_YOLO = partial(build_on_backbone, "el_yolo", backbones.mobilenet_v3, "hard_swish", landmark_coding=None)
 _ENTRIES = (
     Entry("mel_yolo", "eyes", "the paper's network", build_mel_yolo, MelYoloLoss),
     Entry("mel_yolo_fast", "eyes", "hard-swish for Mish", _MEL_YOLO_FAST, MelYoloLoss),
-    _eyes("mel_yolo_lite", "a quicker backbone, and outputs for open and roll", _LITE, "relu", extended=True),
+    _eyes(
+        "mel_yolo_extended",
+        "hard-swish, and outputs for open and roll",
+        backbones.sandglass,
+        "hard_swish",
+        extended=True,
+    ),
     Entry("eye_finder", "eyes", "proposes eyes and pairs of eyes, at any roll", build_eye_finder, FinderLoss),
     _eyes("mel_yolo_darknet", "DarkNet at quarter width", _QUARTER_DARKNET, "leaky"),
     _eyes("mel_yolo_mobilenext", "MobileNeXt's original sandglass", backbones.mobilenext, "relu6"),

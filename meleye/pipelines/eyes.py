@@ -54,10 +54,21 @@ def mel_yolo_batch(
 ) -> Batch:
     """`batch_size` crops around one eye each, or at every sixth step an eighth as many frames."""
     if crops and (size := _TURNS[step % len(_TURNS)]):
-        tiles = [sampler.tile(size, _crop_framing(size, rng), rng) for _ in range(batch_size)]
-    else:
-        count = math.ceil(batch_size / _CROPS_PER_FRAME)
-        tiles = [_frame(sampler, frame_size, _MOSAICS, 0.08, rng) for _ in range(count)]
+        return crop_batch(sampler, batch_size, size, rng, attributes)
+    count = math.ceil(batch_size / _CROPS_PER_FRAME)
+    tiles = [_frame(sampler, frame_size, _MOSAICS, 0.08, rng) for _ in range(count)]
+    return _stack(tiles, partial(eye_targets, attributes=attributes))
+
+
+def crop_batch(
+    sampler: EyeSampler,
+    batch_size: int,
+    size: tuple[int, int],
+    rng: np.random.Generator,
+    attributes: Attributes | None = None,
+) -> Batch:
+    """Crops of `size`, as the detector cuts them around a proposal."""
+    tiles = [sampler.tile(size, _crop_framing(size, rng), rng) for _ in range(batch_size)]
     return _stack(tiles, partial(eye_targets, attributes=attributes))
 
 

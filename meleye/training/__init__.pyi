@@ -1,5 +1,6 @@
 from .anchors import eye_anchors as eye_anchors
 from .anchors import kmeans_anchors as kmeans_anchors
+from .calibration import calibrate as calibrate
 from .retention import keep_unlabelled as keep_unlabelled
 from .retention import with_rehearsal as with_rehearsal
 from .run import train as train

@@ -18,11 +18,15 @@ from meleye.evaluation.plots import save_figure
 from meleye.export import to_litert
 from meleye.io.files import writing
 from meleye.runtime.conversion import require_tensorflow_backend
+from meleye.tasks import EYES
 from meleye.training import distribution, run_folder, split, survey
+from meleye.training.calibration import calibrate
 from meleye.training.plan import Plan, plan_run
 from meleye.training.progress import Progress, StopIfDiverged, plot_log, tell
 from meleye.training.settings import Settings
 from meleye.training.stages import LOG, EpochLog, Row, read_log, train_stage
+
+_CALIBRATION_CROPS = 256
 
 
 @dataclass(frozen=True)
@@ -92,11 +96,15 @@ def train(
         )
         tell(f"device: {distribution.name_devices(strategy)}, batch workers: {plan.workers or default_workers()}")
         _fit(plan, images, validation, folder, strategy)
-        best, litert = folder / run_folder.MODEL, folder / run_folder.LITERT
+        kept, litert = run_folder.KeepBest(folder / run_folder.MODEL), folder / run_folder.LITERT
         if not litert.exists():
+            model = models.load_model(kept.path)
+            if plan.task is EYES and kept.best[0]:  # the starting weights keep their own calibration
+                calibrate(model, validation, crops=_CALIBRATION_CROPS)
+                kept.save(model, *kept.best)
             with writing(litert) as partial:
-                partial.write_bytes(to_litert(models.load_model(best)))
-        return Run(best, litert, run_folder.KeepBest(best).best[0], read_log(folder / LOG))
+                partial.write_bytes(to_litert(model))
+        return Run(kept.path, litert, kept.best[0], read_log(folder / LOG))
 
 
 def _divide(

@@ -86,10 +86,13 @@ class KeepBest(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         if logs["val_quality"] >= self.best[1]:
-            with writing(self.path) as partial:
-                self.model.save(partial)
-                with zipfile.ZipFile(partial, "a") as archive:
-                    archive.comment = json.dumps({"epoch": epoch + 1, "quality": logs["val_quality"]}).encode()
+            self.save(self.model, epoch + 1, logs["val_quality"])
+
+    def save(self, model: keras.Model, epoch: int, quality: float) -> None:
+        with writing(self.path) as partial:
+            model.save(partial)
+            with zipfile.ZipFile(partial, "a") as archive:
+                archive.comment = json.dumps({"epoch": epoch, "quality": quality}).encode()
 
 
 def _check_owner(folder: Path, settings: Mapping[str, Any]) -> None:

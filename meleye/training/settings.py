@@ -19,7 +19,7 @@ class Stage:
     learning_rates: tuple[float, float]  # at the peak, and at the end
     shares: Mapping[str, float] = field(default_factory=dict)  # how often each set of pictures is drawn
     frozen_statistics: float = 0  # the share of the epochs, at the end, that keep the normalisation's statistics
-    hard_negatives: bool = False  # the false proposals of the finder as it stood before this stage
+    hard_negatives: bool = False  # whether a recipe adds the false proposals of an earlier finder
     augmentation: Augmentation = field(default_factory=Augmentation)
     batch_size: int = 128
     repeats: int = 4  # how often a recipe may show each batch: on a GPU, making one takes far longer than a step

@@ -26,9 +26,16 @@ BatchSource = Callable[[int], Any]
 
 
 def train_stages(
-    name: str, stages: Sequence[Stage], batches: Callable[[Stage, int], BatchSource], out: Path, seed: int = 0
+    name: str,
+    stages: Sequence[Stage],
+    batches: Callable[[Stage, int], BatchSource],
+    out: Path,
+    seed: int = 0,
+    start: str | None = None,
 ) -> Path:
-    """Train the zoo's model `name` from random weights, and give the path of the finished ones.
+    """Train the zoo's model `name`, and give the path of the finished weights.
+
+    It starts from random ones, but for the layers that the shipped model `start` has too.
 
     Each stage has a folder in `out` and the next seed, and learns from `batches(stage, seed)`. One whose result is
     there already is passed over.
@@ -39,6 +46,10 @@ def train_stages(
         if not (folder / RESULT).exists():
             keras.utils.set_random_seed(stage_seed)
             model = models.build(name, weights=weights)
+            if start and not weights:
+                for layer in models.build(start, weights="pretrained").layers:
+                    if layer.weights:
+                        model.get_layer(layer.name).set_weights(layer.get_weights())
             train_stage(model, stage, models.entry(name).loss(), batches(stage, stage_seed), folder)
             save_without_optimiser(model, folder / RESULT)
             (folder / CHECKPOINT).unlink()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parent
 FINDER = FOLDER / "eye_finder.tflite"  # the default eye detector's first network,
-EYES = FOLDER / "mel_yolo_fast.tflite"  # and its second
+EYES = FOLDER / "mel_yolo_extended.tflite"  # and its second
 FACES = FOLDER / "face_sandglass.tflite"  # the default face detector
 
 

@@ -82,9 +82,9 @@ def test_every_face_anchor_decodes_as_in_keras(port, portrait, calibration, tmp_
 
 
 def test_open_and_roll_decode_as_in_keras(port, portrait, calibration, tmp_path):
-    model, path, x = untrained("mel_yolo_lite"), tmp_path / "lite.tflite", port.prepare(portrait[:96, :128])
+    model, path, x = untrained("mel_yolo_extended"), tmp_path / "lite.tflite", port.prepare(portrait[:96, :128])
     export.save(model, path, calibrate=calibration)
-    assert load_network(path).description == Description("mel_yolo_lite", "eyes", (16, 32), 3, True, True)
+    assert load_network(path).description == Description("mel_yolo_extended", "eyes", (16, 32), 3, True, True)
     eyes, rows = [port.eye(*cell) for cell in port.cells(str(path), x)], model(x).numpy()[0]
     assert np.abs([eye["roll"] for eye in eyes] - np.arctan2(rows[:, 69], rows[:, 68])).mean() < 0.02
     assert np.mean([eye["open"] for eye in eyes] == (rows[:, 67] >= 0)) > 0.9

@@ -85,24 +85,90 @@ def test_a_mirror_swaps_sides_and_mirrors_points(detector):
     assert not mirrored
 
 
-@pytest.mark.parametrize("turns", [1, 2, 3])
-def test_a_turned_picture_gives_no_confident_wrong_eyes(detector, turns):
-    assert not (detector(np.rot90(FRAME, turns)).scores > 0.7).any()
+@pytest.mark.parametrize("degrees", [40, 90, 135, 180, 250, 315])
+def test_a_turned_face_has_the_same_eyes(detector, degrees):
+    matrix = cv2.getRotationMatrix2D((319.5, 239.5), degrees, 1)
+    expected = {side: matrix @ [*(pupil - 0.5), 1] + 0.5 for side, pupil in pupils(detector(FRAME)).items()}
+    eyes = detector(cv2.warpAffine(FRAME, matrix, (640, 480), borderMode=cv2.BORDER_REPLICATE))
+    assert_pupils(eyes, expected, 1.5)
+    assert all(np.cos(np.radians(eye.roll + degrees)) > 0.97 for eye in eyes)
 
 
-@pytest.mark.parametrize("turns", [1, 2, 3])
-def test_a_turned_close_up_gives_no_confident_wrong_eye(detector, turns):
-    close_up = FRAME[160:230, 310:400]
-    assert len(detector(close_up)) == 1
-    for eye in detector(np.rot90(close_up, turns)):
-        assert eye.score <= 0.7 or (turns != 2 and abs(eye.roll) > 60)
+@pytest.mark.parametrize("roll", [60, 90, 180, 270])
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_a_camera_may_be_mounted_any_way_up(detector, roll, side):
+    image = datasets.render_eye(datasets.EyeScene(size=(300, 300), roll=roll, side=side))
+    (eye,), (truth,) = detector(image.pixels), image.eyes
+    assert eye.side == side
+    assert np.linalg.norm(eye.landmarks - truth.landmarks, axis=1).mean() < 0.03 * image.scene.width
 
 
-def test_a_shut_eyes_pupil_is_put_at_the_lids_edge(detector):
-    for image in datasets.synthetic_eyes(4, closure=1, roll=0, glasses=False):
+def test_a_shut_eye_is_found_and_called_shut(detector):
+    for image in datasets.synthetic_eyes(4, closure=1, glasses=False):
         (eye,) = detector(image.pixels)
-        assert not eye.open
-        assert eye.landmarks[landmarks.PUPIL_CENTRE, 1] >= eye.landmarks[landmarks.UPPER_LID[2:5], 1].mean() - 2
+        assert (eye.open, eye.iris, eye.pupil) == (False, None, None)
+
+
+def test_a_tiny_eye_is_not_surely_open_or_shut(detector):
+    near, far = detector(FRAME), detector(cv2.resize(PHOTOGRAPH, None, fx=0.4, fy=0.4, interpolation=cv2.INTER_AREA))
+    assert [eye.open for eye in far] == [True, True]
+    assert max(eye.open_probability for eye in far) < 0.85 < min(eye.open_probability for eye in near)
+
+
+@pytest.mark.parametrize("colour", [(20, 20, 20), (240, 240, 240), (215, 170, 150)])
+def test_an_eye_behind_a_patch_is_not_listed(detector, colour):
+    centre = pupils(detector(FRAME))["left"]
+    patched = cv2.ellipse(FRAME.copy(), (centre.tolist(), (64, 50), 0), colour, -1)
+    assert detector(patched).sides.tolist() == ["right"]
+
+
+def near_and_far(size, far_width):
+    """A picture with a large head on the left, and a small one whose corner lies 200 pixels from the right."""
+    picture, head = np.full((*size[::-1], 3), 200, np.uint8), PHOTOGRAPH[30:200, 140:310]
+    picture[60:400, :340] = cv2.resize(head, (340, 340))
+    side = round(170 * far_width / 95)  # the face is 95 of the head's 170 pixels
+    picture[100:, -200:][:side, :side] = cv2.resize(head, (side, side), interpolation=cv2.INTER_AREA)
+    return picture
+
+
+@pytest.mark.parametrize(("size", "face"), [((640, 480), 40), ((800, 600), 40), ((1280, 720), 50), ((1920, 1080), 50)])
+def test_a_far_face_is_found_beside_a_near_one_unless_one_person_is_asked_for(detector, size, face):
+    picture = near_and_far(size, face)
+    assert sorted(boxes.centres(detector(picture).boxes)[:, 0] > 340) == [False, False, True, True]
+    nearest = meleye.EyeDetector(max_people=1)(picture)
+    assert_pupils(nearest, {side: 2 * np.subtract(at, (140, 30)) + (0, 60) for side, at in PUPILS.items()}, 3)
+    assert len(meleye.EyeDetector(max_people=2)(picture)) == 4
+
+
+@pytest.mark.parametrize("refine", [True, False])
+def test_a_region_keeps_the_pictures_coordinates(refine):
+    picture = np.hstack([PHOTOGRAPH, PHOTOGRAPH])
+    eyes = meleye.EyeDetector(refine=refine)(picture, region=(640, 20, 840.5, 220))
+    assert_pupils(eyes, {side: np.add(at, (512, 0)) for side, at in PUPILS.items()}, 1.5)
+    assert eyes.size == (1024, 512)
+
+
+@pytest.mark.parametrize("region", [(10, 10, 5, 50), (600, 0, 700, 100), (1, 2, 3), "abc", (0, 0, np.nan, 5)])
+def test_a_region_that_holds_nothing_is_refused(detector, region):
+    with pytest.raises(meleye.InputError, match="region"):
+        detector(PHOTOGRAPH, region=region)
+
+
+@pytest.mark.parametrize("count", [0, -1, 1.5, "1"])
+def test_max_people_is_a_count(count):
+    with pytest.raises(meleye.InputError, match="max_people"):
+        meleye.EyeDetector(max_people=count)
+
+
+def test_a_models_own_pass_proposes_where_the_finder_sees_nothing():
+    blind = meleye.DetectorSettings(proposal_threshold=1, few_cells_weight=0)
+    assert not meleye.EyeDetector(settings=blind)(FRAME)
+    assert len(meleye.EyeDetector(weights.EYES, settings=blind)(FRAME)) == 2
+
+
+def test_zoom_scores_an_eye_as_search_did(detector):
+    for eye in detector.search(FRAME):
+        assert detector.zoom(FRAME, eye).score == pytest.approx(eye.score, abs=0.02)
 
 
 def test_each_eye_in_a_group_is_tied_to_its_face(detector):
@@ -129,7 +195,9 @@ def test_grey_dark_and_deep_pictures_give_the_same_eyes(detector, variant):
 
 
 def test_the_single_pass_finds_them_too(detector):
-    assert_pupils(meleye.EyeDetector(refine=False)(FRAME), pupils(detector(FRAME)), 3)
+    eyes = meleye.EyeDetector(refine=False)(FRAME)
+    assert_pupils(eyes, pupils(detector(FRAME)), 3)
+    assert all(eye.iris and not eye.pupil for eye in eyes)
 
 
 def test_bgr_threads_and_pickles_give_the_very_same_answers(detector):

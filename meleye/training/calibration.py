@@ -1,0 +1,67 @@
+"""Turning MEL-YOLO's confidence into a probability, in the weights, so that every exported file carries it."""
+
+from collections.abc import Sequence
+
+import keras
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_expit
+
+from meleye.core import grid
+from meleye.core.grid import Predicted, Target
+from meleye.core.labels import LabelledImage
+from meleye.pipelines.eyes import crop_batch
+from meleye.pipelines.sampler import EyeSampler, HardNegative
+
+_BATCH_SIZE = 64
+_GAINS = (0.5, 4.0)
+_PULL = 2.0  # toward no change, as the number of crops that it is worth
+
+
+def calibrate(
+    model: keras.Model,
+    images: Sequence[LabelledImage],
+    weights: Sequence[float] | None = None,
+    hard_negatives: Sequence[HardNegative] = (),
+    crops: int = 512,
+) -> float:
+    """Scale the confidence of a MEL-YOLO `model` in place (temperature scaling), and give that factor.
+
+    The focal loss leaves a confidence too near a half. Afterwards it is the probability that a crop of `images` holds
+    an eye, if as many crops do as do not. Call it after training, and before saving.
+    """
+    sampler, rng = EyeSampler(images, weights, hard_negatives), np.random.default_rng(0)
+    size = grid.SMALL_ZOOM_SIZE
+    cells = grid.cells(*size)
+    central = (np.abs(cells[:, :2] - np.divide(size, 2)) < np.divide(size, 4) + 1).all(1) & (
+        cells[:, 2] == grid.STRIDES[0]
+    )
+    logits, labels = [], []
+    for _ in range(-(-crops // _BATCH_SIZE)):
+        inputs, targets = crop_batch(sampler, _BATCH_SIZE, size, rng)
+        if model.input_shape[-1] == 1:
+            inputs = inputs.mean(-1, keepdims=True)
+        targets = targets[:, central]
+        is_eye = (targets[..., Target.OBJECT] > targets[..., Target.TURNED]).any(1)
+        is_empty = (targets[..., Target.OBJECT_WEIGHT] > targets[..., Target.OBJECT]).all(1)
+        best = model.predict_on_batch(inputs)[:, central, Predicted.CONFIDENCE].max(1)
+        logits += best[is_eye | is_empty].tolist()
+        labels += is_eye[is_eye | is_empty].tolist()
+    gain = temperature_gain(np.array(logits), np.array(labels, bool))
+    for stride in grid.STRIDES:
+        layer = model.get_layer(f"box{stride}")
+        kernel, shift = layer.get_weights()
+        kernel[..., Predicted.CONFIDENCE] *= gain
+        shift[Predicted.CONFIDENCE] *= gain
+        layer.set_weights([kernel, shift])
+    return gain
+
+
+def temperature_gain(logits: np.ndarray, labels: np.ndarray) -> float:
+    """The factor under which (n,) `logits` best predict boolean `labels`, with both classes weighted alike."""
+    positives = int(labels.sum())
+    fewer = min(positives, len(labels) - positives)
+    margins, weights = np.where(labels, logits, -logits), fewer / np.where(labels, positives, len(labels) - positives)
+    return float(
+        minimize_scalar(lambda gain: _PULL * (gain - 1) ** 2 - weights @ log_expit(gain * margins), bounds=_GAINS).x
+    )
