@@ -18,7 +18,7 @@ _INT8_BOX_GAIN = 4
 
 @keras.saving.register_keras_serializable("meleye")
 class AttributeHead(keras.layers.Conv2D):
-    """The logits of one further attribute's classes. Pretrained weights pass over a layer of this class."""
+    """A convolution that serves only further attributes. Pretrained weights pass over a layer of this class."""
 
 
 @keras.saving.register_keras_serializable("meleye")

@@ -72,7 +72,9 @@ def build_on_backbone(
     if attributes and landmark_coding is None:
         raise InputError(f"{name} gives only a box and a side. Give `attributes` to a MEL-YOLO.")
     image, pixels = picture_input(input_shape)
-    levels = zip(_feature_pyramid(backbone(pixels, activation), activation), grid.STRIDES, anchors, strict=True)
+    features = _feature_pyramid(backbone(pixels, activation), activation)
+    further = _attribute_branches(pixels, features, attributes)
+    levels = zip(features, grid.STRIDES, anchors, further, strict=True)
     heads = [_head(*level, landmark_coding, extended, attributes) for level in levels]
     model = keras.Model(image, keras.layers.Concatenate(axis=1, dtype="float32", name="eyes")(heads), name=name)
     if weights != "pretrained" or (not attributes and np.array_equal(anchors, grid.ANCHORS)):
@@ -105,10 +107,29 @@ def _head_branch(features: Any, bias: list[float], name: str, layer: type = kera
     return layer(len(bias), 1, kernel_initializer="zeros", bias_initializer=start, dtype="float32", name=name)(features)
 
 
+def _attribute_branches(pixels: Any, features: Sequence[Any], attributes: Attributes) -> list[list[Any]]:
+    """For each level, each attribute's logits.
+
+    Finding eyes teaches a backbone to disregard colour and texture, so these also see the pixels, by a small stem.
+    """
+    if not attributes:
+        return [[] for _ in features]
+    conv = partial(AttributeHead, padding="same", activation="relu", kernel_initializer="he_normal")
+    x = conv(32, 3, 2, name="attribute_stem8")(conv(16, 4, 4, name="attribute_stem4")(pixels))
+    branches = []
+    for level, stride in zip(features, grid.STRIDES, strict=True):
+        x = conv(32, 3, name=f"attribute_context{stride}")(conv(32, 3, 2, name=f"attribute_stem{stride}")(x))
+        both = keras.layers.Concatenate(name=f"attribute_features{stride}")([level, x])
+        biases = {f"attribute{n}_{stride}": [0.0] * len(classes) for n, classes in enumerate(attributes.values(), 1)}
+        branches.append([_head_branch(both, bias, name, AttributeHead) for name, bias in biases.items()])
+    return branches
+
+
 def _head(
     features: Any,
     stride: int,
     anchor: tuple[float, float],
+    further: list[Any],
     landmark_coding: str | None,
     extended: bool,
     attributes: Attributes,
@@ -120,9 +141,7 @@ def _head(
         box = branch(_BOX_BIAS + [0.0] * len(grid.CLASSES), f"box{stride}")
         points = branch([0.0] * 2 * landmarks.COUNT, f"landmarks{stride}")
         state = [branch([0.0, 1.0, 0.0], f"state{stride}")] if extended else []
-        for number, classes in enumerate(attributes.values(), 1):
-            state.append(branch([0.0] * len(classes), f"attribute{number}_{stride}", AttributeHead))
-        scaled = AnchorDecoder(anchor, landmark_coding, name=f"anchor{stride}")([box, points, *state])
+        scaled = AnchorDecoder(anchor, landmark_coding, name=f"anchor{stride}")([box, points, *state, *further])
     return GridDecoder(stride, attributes, name=f"grid{stride}")(scaled)
 
 
