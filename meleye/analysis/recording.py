@@ -119,6 +119,8 @@ def analyse(
 
     name, video, count = "frames", source, None
     if isinstance(source, str | PathLike):
+        if not Path(source).exists():
+            raise InputError(f"{source} does not exist. Give a recording; a live camera is for `meleye track`.")
         video = opened = open_video(Path(source), fps if stamps is None else _ANY_RATE)
         name, count = str(source), opened.count
     with tqdm(video, total=count, unit=" frames", delay=0.5, disable=None if progress else True) as frames:

@@ -13,6 +13,8 @@ from meleye.tracking.thumbnail import Thumbnail
 # Lengths are in eye widths.
 _REOPENING = 0.02  # more is needed to open than to stay open, so that a wavering lid makes one blink
 _THUMBNAIL_INTERVAL = 0.4  # seconds
+_ASTRAY = 0.5  # how far blur may move the centre that the network gives
+_LONGEST_FRAME = 0.25  # seconds for which one frame may count, as after time out of view
 _SPREAD = 0.025
 _UNSURE, _SURELY_OPEN = 0.7, 0.9  # of the network. It answers 0.56 for an eye that is too small or blurred to tell.
 _UPPER = [landmarks.INNER_CORNER, *landmarks.UPPER_LID, landmarks.OUTER_CORNER]
@@ -34,7 +36,7 @@ class LidWatch:
         self._gaps = {True: _Mean(), False: _Mean()}  # while open, and in this closure
         self._thumbnail: Thumbnail | None = None  # of the eye as it usually is in its present state
         self._thumbnail_age = 0.0
-        self._centre = 0j  # in the last frame that showed the eye; blur puts this one's astray
+        self._centre = 0j  # in the last frame that showed the eye
 
     def __call__(self, picture: np.ndarray, seen: Detection, elapsed: float, is_sure: bool) -> float | None:
         """The probability that the eye is open, `elapsed` seconds after the last frame.
@@ -57,7 +59,8 @@ class LidWatch:
             if not has_moved and is_open < _SURELY_OPEN:
                 is_open = 0.51 if self.open else 0.49
             elif self.open:
-                self.is_blurred = self._thumbnail.sharpness(picture, self._centre) < settings.least_sharpness
+                centre = self._centre if abs(seen.centre - self._centre) < _ASTRAY * seen.width else seen.centre
+                self.is_blurred = self._thumbnail.sharpness(picture, centre) < settings.least_sharpness
                 if self.is_blurred or not is_sure:
                     return None
         if (is_open >= 0.5) != self.open:
@@ -68,7 +71,7 @@ class LidWatch:
 
     def _remember(self, picture: np.ndarray, seen: Detection, gap: float, elapsed: float) -> None:
         usual = self._gaps[self.open]
-        usual.add(gap, elapsed, self.settings.memory)
+        usual.add(gap, min(elapsed, _LONGEST_FRAME), self.settings.memory)
         self._thumbnail_age += elapsed
         self._centre = seen.centre
         # A thumbnail that kept up with a slow lid would never show it to have moved.

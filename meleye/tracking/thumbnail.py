@@ -37,6 +37,7 @@ class Thumbnail:
         return float(np.min(later._detail() / self._detail()))
 
     def _detail(self) -> np.ndarray:
-        """(2,) across and down."""
+        """(2,) across and down, whatever the exposure."""
+        brightness = self.pixels[_AROUND].mean() + 1
         curvatures = (cv2.Sobel(self.pixels, -1, *order, ksize=5) for order in ((2, 0), (0, 2)))
-        return np.array([np.linalg.norm(curvature[_AROUND]) + 1 for curvature in curvatures])
+        return np.array([np.linalg.norm(curvature[_AROUND]) + 1 for curvature in curvatures]) / brightness

@@ -220,6 +220,11 @@ def test_a_rendered_blink(infrared):
     assert shut_frames(results) == [6, 7, 8, 9]
 
 
+def test_eyes_that_shut_as_the_light_dims_are_shut():
+    tracker, frames = EyeTracker(), [rendered(width=70)] * 3 + [rendered(width=70, closure=1) // 2] * 2
+    assert shut_frames([tracker.update(frame, n / RATE) for n, frame in enumerate(frames)]) == [3, 4]
+
+
 def test_a_blurred_frame_is_not_a_shut_eye():
     sharp = np.asarray(Image.open(samples.PHOTOGRAPH).crop((140, 30, 310, 200)).resize((340, 340)))
     tracker = EyeTracker()
