@@ -11,7 +11,7 @@ from meleye.tracking.settings import TrackerSettings
 _FEWEST = 5  # values that are kept however much the head moves
 _AS_FOUND = 0.5 + 0j, 0.5 + 0j
 _INTERVAL = 0.1  # seconds between the values that are remembered
-_JITTER = 0.04  # eye widths. A smaller move of the corners can wait for the next of those times.
+_JITTER = 0.02  # eye widths. A smaller move of the corners can wait for the next of those times.
 _BETTER = 0.6  # the share of the mismatch that may be left, for a move of the head to explain a frame
 _LIKENESS = 0.7  # the least correlation of two views of the same skin
 _DOUBT, _LONGEST_DOUBT = 0.1, 1.0  # a share of the time that a head was still, and seconds

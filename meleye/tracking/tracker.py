@@ -146,6 +146,9 @@ class EyeTracker:
         found = self.detector.search(picture, region, eyes)
         followed = set(eyes)
         everybody = people.group(suppress(dict.fromkeys([*eyes, *found])))
+        # A face has two eyes. A third is a nostril or a brow, and would be followed for good.
+        faces = [people.face_box(person) for person in everybody if len(person) == 2]
+        everybody = [person for person in everybody if len(person) == 2 or not any(map(person[0].is_in, faces))]
         everybody.sort(key=lambda person: -people.nearness(person) * (1 if followed.isdisjoint(person) else _INCUMBENT))
         eyes = [eye for person in everybody[: self.detector.max_people] for eye in person]
         # All are matched anew, since after a jump one eye's crop may have landed on the other eye.

@@ -100,6 +100,11 @@ def test_the_far_eye_of_a_turned_head_is_not_listed():
     assert (results[-1].ids.tolist(), persons(results[-1])) == ([2], [1])
 
 
+def test_a_third_eye_in_a_face_is_not_followed():
+    results, _ = play([[*face(), eye(290, 290, width=25, score=0.6)]] * 3)
+    assert results[-1].ids.tolist() == [1, 2]
+
+
 def test_reset_and_settings():
     results, tracker = play([face()] + [[]] * 120 + [face()], settings=TrackerSettings(lost_time=10))
     assert results[-1].ids.tolist() == [1, 2]
