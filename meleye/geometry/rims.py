@@ -188,7 +188,11 @@ class EllipseFitter:
             rest = fit_ring(patch, disc.ring, expected, _COVERED_PUPIL_PRIOR, step, DARK, is_close, under_lid=True)
             # A lid only ever takes from a pupil, so what lies under it is larger than what shows.
             is_larger = rest is not None and rest.ring.radius > disc.ring.radius + step
-            if rest and rest.residual < 0.9 * disc.residual and (is_larger or not self._is_borne_out(disc)):
+            if (
+                rest
+                and rest.residual < settings.max_refit_residual * disc.residual
+                and (is_larger or not self._is_borne_out(disc))
+            ):
                 disc = rest
         if disc is None or disc.ring.radius < self._least_pupil(iris_radius, polarity) or not self._is_borne_out(disc):
             return None

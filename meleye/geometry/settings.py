@@ -43,6 +43,7 @@ class RimSettings:
     # A pupil is fitted again without its top when that has less support, or differs in shade by more of the contrast.
     min_top_support: float = 0.8
     max_top_shading: float = 0.3
+    max_refit_residual: float = 0.7  # that second fit is taken if its residual is under this share of the first's
 
     # A pupil's confidence is its support, lowered where its edge is ragged or soft. These two are in pupil radii.
     ragged_pupil_residual: float = 0.06  # the distance of edge points from the ellipse that would halve it
@@ -66,7 +67,7 @@ class RimSettings:
     # Corrections of the network's habits.
     # On an unfamiliar camera it may take the pupil for the iris, so a larger iris is sought around a large disc.
     seek_larger_iris: bool = True
-    min_lone_pupil_support: float = 0.95  # in grey, a disc with more, and nothing inside it, is a pupil without an iris
+    min_lone_pupil_support: float = 0.9  # in grey, a disc with more, and nothing inside it, is a pupil without an iris
     # In a dark iris it has little to go on, so the pupil's points move this share of the way to a usual pupil's.
     usual_pupil_weight: float = 0.5
     faintest_pupil: float = 0.05  # a pupil that is less dark than its iris, as a share of the white, does not show
