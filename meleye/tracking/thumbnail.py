@@ -20,7 +20,7 @@ class Thumbnail:
             part = picture[y - reach : y + reach : step, x - reach : x + reach : step, 0]
         else:
             offsets = np.arange(-reach, reach, step)
-            part = picture[(y + offsets).clip(0, rows - 1)[:, None], (x + offsets).clip(0, columns - 1), 0]
+            part = picture.take(y + offsets, 0, mode="clip")[..., 0].take(x + offsets, 1, mode="clip")
         self.pixels = cv2.resize(part.astype(np.float32), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
 
     def likeness(self, picture: np.ndarray) -> float:
