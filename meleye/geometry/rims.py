@@ -20,7 +20,7 @@ _SEARCH_STEP = 1 / 40
 _PUPIL_STEPS = {DARK: 1 / 70, BRIGHT: 1 / 50}  # between the samples across an edge. A bright pupil's is softer.
 _FINEST_STEP = 0.3  # pixels
 _SMALLEST_IRIS, _LARGEST_IRIS = 0.75, 1.55  # of the one expected
-_AMPLE = 1.15  # an iris is sought this much larger than its pupil suggests, to reach that of a narrow pupil
+_AMPLE = 1.25  # a power: the further off the network is, the further out an iris is sought
 # A bow tie in the order of an eye's outline: the limbus at each side, from 30° above the axis to 45° below it.
 _ALONG = 2 * np.array([-1, -1, -0.5, -0.25, 0, 0.25, 0.5, 1, 1, 1, 0.5, 0.25, 0, -0.25, -0.5, -1])
 _FLANKS = _ALONG + 1j * np.abs(_ALONG) * np.array([0, *[-0.6] * 7, 0, *[1] * 7])
@@ -147,7 +147,7 @@ class EllipseFitter:
         growth, is_large = ratio / settings.usual_pupil_ratio, ratio >= settings.large_pupil_ratio
         if settings.seek_larger_iris and (growth > 1 or not near) and (disc.complete or not is_large):
             # The network has misjudged the eye, and so its lids. Only the pupil and the flanks are relied on.
-            grown = self._expected_iris(disc, max(_AMPLE * growth, 1) * self.iris.radius)
+            grown = self._expected_iris(disc, max(growth, 1) ** _AMPLE * self.iris.radius)
             grown = grown._replace(centre=disc.ring.centre)
             patch = self._patch(grown, grown.centre + grown.radius * patch.axis * _FLANKS) or patch
             far = self._search_iris(self._without(disc, patch), grown, max(1.3 * radius, _SMALLEST_IRIS * grown.radius))
