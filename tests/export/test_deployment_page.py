@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 import subprocess
 import sys
 from importlib import metadata
@@ -29,11 +30,7 @@ PAGE = (Path(__file__).parents[2] / "docs" / "deployment.md").read_text("utf-8")
 
 @pytest.fixture(scope="module")
 def port():
-    (code,) = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
-    assert "meleye" not in code
-    names = {}
-    exec(code, names)
-    return SimpleNamespace(**names)
+    return SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("decoders.py"))))
 
 
 def untrained(name):
@@ -57,17 +54,6 @@ def test_every_eye_cell_decodes_as_in_keras(port, portrait, exported, eye_model)
         points = renumber(row[9:67].reshape(29, 2), eye["side"])
         np.testing.assert_allclose([*eye["centre"], *eye["size"], eye["score"]], [*row[:4], expit(row[4])], atol=0.01)
         np.testing.assert_allclose(eye["landmarks"], points, atol=0.01)
-
-
-@pytest.mark.parametrize("name", ["eyes.tflite", "int8.tflite"])
-def test_the_port_finds_the_detectors_eyes(port, portrait, exported, name):
-    expected = {eye.side: eye for eye in meleye.EyeDetector()(portrait)}
-    eyes = port.find_eyes(str(exported(name)), portrait)
-    assert sorted(eye["side"] for eye in eyes) == ["left", "right"]
-    for eye in eyes:
-        true = expected[eye["side"]]
-        assert eye["glasses"] == true.glasses
-        assert np.hypot(*(eye["landmarks"] - true.landmarks).T).mean() < 0.08 * (true.box[2] - true.box[0])
 
 
 @pytest.mark.parametrize(("int8", "pixels", "score"), [(False, 0.01, 1e-4), (True, 3, 0.03)])

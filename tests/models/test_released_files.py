@@ -19,3 +19,5 @@ def test_a_released_model_opens_and_predicts_as_it_did(path):
     expected = json.loads(path.with_suffix(".json").read_text())
     np.testing.assert_allclose(np.asarray(model(waves))[0, 5], expected, atol=0.02)
     assert sorted(meleye.EyeDetector(model)(samples.PHOTOGRAPH).sides) == ["left", "right"]
+    images = meleye.io.images.read_image(samples.PHOTOGRAPH)[None, 32:224, 128:320]
+    assert len(meleye.decode_predictions(model(images), images)[0]) == 2
