@@ -84,7 +84,7 @@ def test_the_finder_decodes_as_in_the_detector(port, portrait, calibration, tmp_
     lone = np.array([port.proposals(*cell)[0] for cell in port.cells(str(path), x)])
     head = model(x).numpy().reshape(6, 8, 14)
     head[..., 7] = -20  # no pairs
-    windows = decode(head, 0j, 1 + 1j, DetectorSettings(proposal_threshold=1e-4))
+    windows = decode(head, 0j, 1 + 1j, DetectorSettings(proposal_threshold=1e-4, few_cells_weight=0))
     expected = [(window.score, window.centre.real, window.centre.imag, window.width) for window in windows]
     assert np.abs(lone[:, :4] - expected).mean() < (0.2 if int8 else 1e-3)
 
