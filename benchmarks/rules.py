@@ -16,12 +16,15 @@ from meleye.evaluation import evaluate_eyes
 from meleye.io.images import read_image
 
 WITHOUT = {
-    "the finder's part in the score": {"neutral_proposal": -99, "most_prior": 0},
+    "the finder's part in the score": {"finder_weight": 0},
     "the bonus for a level of few cells": {"few_cells_weight": 0},
     "cutting a badly aimed crop again": {"attempts": 1},
     "the larger crop": {"widest_small_crop": 1e9},
     "mirroring a small eye": {"mirror_below": 0},
     "mirroring a close-up": {"mirror_above": 1e9},
+    "wider crops for a doubtful side": {"sure_of_side": 0},
+    "the bias toward shut": {"shut_bias": 0},
+    "lowering a shut eye's pupil": {"lower_shut_pupil": False},
     "the box branch": {"box_branch": 0},
     "sides from the pair": {"side_evidence": 0},
     "glasses from the pair": {"share_glasses": False},

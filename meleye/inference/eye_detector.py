@@ -113,8 +113,9 @@ class EyeDetector:
         proposals: list[Window] = []
         scales = pyramid(right - left, bottom - top, self.settings)
         for scale in scales:
-            proposals += [_moved(window, corner) for window in propose(self.finder, part, scale, self.settings)]
-            if scale == scales[-1] or (self.max_people and proposals):
+            is_finest = scale == scales[-1]
+            proposals += [_moved(one, corner) for one in propose(self.finder, part, scale, is_finest, self.settings)]
+            if is_finest or (self.max_people and proposals):
                 found = confirmed(proposals)
                 if len(found) == self.max_people and all(len(person) == 2 for person in found):
                     break  # finer levels hold only people who are further away

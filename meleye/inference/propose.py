@@ -16,6 +16,7 @@ from meleye.inference.settings import DetectorSettings
 _WIDEST_STEP = 5.2  # between the scales of two levels, within which the finder's ranges of size still overlap
 _NARROWEST_STEP = 1.3
 _MOST_FIRING = 0.5  # of a level's cells, which bounds the time that an untrained network can take
+_SMALLEST_PLACED = finder.WIDTHS[finder.PAIR][1] / _WIDEST_STEP
 _USUAL_CELLS = 300
 _LIKE_SIZE = 1.6
 _LARGEST_LOGARITHM = 4.0
@@ -31,19 +32,23 @@ def pyramid(width: int, height: int, settings: DetectorSettings) -> list[float]:
     return [coarsest * span ** (step / max(1, steps)) for step in range(steps + 1)]
 
 
-def propose(network: Network, picture: np.ndarray, scale: float, settings: DetectorSettings) -> list[Window]:
+def propose(
+    network: Network, picture: np.ndarray, scale: float, is_finest: bool, settings: DetectorSettings
+) -> list[Window]:
     """A window for each eye that the finder sees at one `scale`, alone or as one of a pair. Some are duplicates."""
     pixels, origin, step = scaled(picture, scale)
-    windows = decode(network(pixels)[0], origin, step, settings)
-    return [window for window in windows if window.width >= settings.smallest_eye]
+    # An eye of a few pixels is placed roughly, so it is left to a finer level if there is one.
+    least = max(settings.smallest_eye, 0 if is_finest else _SMALLEST_PLACED / scale)
+    return [window for window in decode(network(pixels)[0], origin, step, settings) if window.width >= least]
 
 
 def decode(head: np.ndarray, origin: complex, step: complex, settings: DetectorSettings) -> list[Window]:
     """The finder's (rows, columns, 14) output, for an input with its corner at `origin` and pixels of `step`."""
     rows = head.reshape(-1, Predicted.COLUMNS)  # the kinds take turns
-    # The fewer cells there are, the fewer chances a false alarm has had.
-    bonus = settings.few_cells_weight * math.log(_USUAL_CELLS / (head.shape[0] * head.shape[1]))
-    firing = np.flatnonzero(rows[:, Predicted.CONFIDENCE] > logit(settings.proposal_threshold) - bonus)
+    # The fewer cells there are, the fewer chances a false alarm has had. That helps an eye that fills the picture.
+    bonus = settings.few_cells_weight * math.log(_USUAL_CELLS / (head.shape[0] * head.shape[1])), 0.0
+    least = [logit(settings.proposal_threshold) - one for one in bonus]
+    firing = np.flatnonzero(head[..., Predicted.CONFIDENCE :: Predicted.COLUMNS] > least)
     firing = firing[: max(32, int(_MOST_FIRING * len(rows)))]
     windows = []
     for index, values in zip(firing.tolist(), rows[firing].tolist(), strict=True):
@@ -52,10 +57,9 @@ def decode(head: np.ndarray, origin: complex, step: complex, settings: DetectorS
         row, column = divmod(cell, head.shape[1])
         centre = origin + finder.STRIDE * complex((column + 0.5 + x) * step.real, (row + 0.5 + y) * step.imag)
         width, roll = _length(log_width, step), math.atan2(sin, cos)
-        score, prior = (
-            sigmoid(confidence + bonus),
-            min(confidence + bonus - settings.neutral_proposal, settings.most_prior),
-        )
+        confidence += bonus[kind]
+        score = sigmoid(confidence)
+        prior = min(settings.finder_weight * (confidence - settings.neutral_proposal), settings.most_prior)
         if kind == finder.EYE:
             windows.append(Window(centre, width, roll, score, prior))
         else:

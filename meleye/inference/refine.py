@@ -17,6 +17,8 @@ from meleye.inference.settings import DetectorSettings
 _MOST_CELLS = 64  # of a level that are decoded, which bounds the time that an untrained network can take
 _LEVEL = math.cos(grid.LEVEL_ROLL)
 _DRIFT = 1.5  # a tracked eye whose width is this far from its proposal's is found anew
+_WIDER = 1.4
+_OPEN_IF_UNREADABLE = 0.6  # most eyes are open
 _HOPELESS = 0.1  # a score that no better aim will raise to an eye's
 
 
@@ -57,11 +59,30 @@ def refine(network: Network, picture: np.ndarray, proposal: Window, settings: De
     is_close_up = best.width > settings.mirror_above * min(picture.shape[:2])
     if best.score > _HOPELESS and (best.width < settings.mirror_below or is_close_up):
         best = _mean(best, crop(network, picture, best, _crop_size(best, settings), settings, mirrored=True))
+    if best.score > _HOPELESS and is_close_up and max(best.left, 1 - best.left) < settings.sure_of_side:
+        wider = Window(best.centre, _WIDER * best.width, best.roll, 0)
+        votes = [crop(network, picture, wider, grid.ZOOM_SIZE, settings, mirrored=flip).left for flip in (False, True)]
+        best.left = sigmoid(logit(best.left) / 2 + sum(map(logit, votes)) / 4)
+    if network.description.has_landmarks:
+        _judge_lids(best, settings)
     return best
 
 
+def _judge_lids(eye: Detection, settings: DetectorSettings) -> None:
+    """An enlarged crop hides from the network how few pixels the eye has, so that is taken into account here."""
+    least, most = settings.readable_widths
+    clarity = max(0.1, min(1.0, (eye.width - least) / (most - least)))
+    eye.open = _OPEN_IF_UNREADABLE + clarity * (sigmoid(logit(eye.open) - settings.shut_bias) - _OPEN_IF_UNREADABLE)
+    if eye.open < 0.5 and settings.lower_shut_pupil:
+        points, down = eye.points, landmarks.eye_axes(eye.points)[1]
+        height = (points[landmarks.UPPER_LID[2:5]].mean(0) - points[landmarks.PUPIL_CENTRE]) @ down
+        points[landmarks.EYEBALL] += max(height, 0) * down
+
+
 def _crop_size(window: Window, settings: DetectorSettings) -> tuple[int, int]:
-    return grid.SMALL_ZOOM_SIZE if window.width <= settings.widest_small_crop else grid.ZOOM_SIZE
+    """The larger crop, for an eye that has the pixels for it or so few that its points need all the care there is."""
+    is_usual = settings.mirror_below <= window.width <= settings.widest_small_crop
+    return grid.SMALL_ZOOM_SIZE if is_usual else grid.ZOOM_SIZE
 
 
 def _is_aimed(seen: Window, window: Window, settings: DetectorSettings) -> bool:
