@@ -59,6 +59,8 @@ STAGES = {
     FINDER: (
         Stage("learn", 18_000, (5e-3, 2e-4), FINDER_SHARES, repeats=3),
         Stage("settle", 12_000, (8e-4, 1e-6), FINDER_SHARES, batch_size=40, repeats=3, **_SETTLING),
+        Stage("refine", 30_000, (4e-3, 4e-4), FINDER_SHARES, hard_negatives=True),
+        Stage("polish", 30_000, (5e-4, 1.3e-4), FINDER_SHARES, **_SETTLING),
     ),
     MEL_YOLO: (
         Stage(
@@ -77,9 +79,9 @@ STAGES = {
 STARTS = {MEL_YOLO: "mel_yolo_fast"}
 
 
-def hard_negatives(sets: dict[str, list[LabelledImage]], out: Path) -> list[HardNegative]:
-    """The false proposals of the finder after its first stage."""
-    finder = models.build(FINDER, weights=out / FINDER / STAGES[FINDER][0].name / RESULT)
+def hard_negatives(sets: dict[str, list[LabelledImage]], out: Path, number: int = 0) -> list[HardNegative]:
+    """The false proposals of the finder after the stage of this `number`."""
+    finder = models.build(FINDER, weights=out / FINDER / STAGES[FINDER][number].name / RESULT)
     return mine_hard_negatives(finder, *weighted(sets, MINING_SHARES))
 
 
@@ -100,7 +102,7 @@ def batches(
     """For `stage` of the model `name`. The seed is the stage's number."""
     negatives = []
     if stage.hard_negatives:
-        negatives = hard_negatives(sets, out)
+        negatives = hard_negatives(sets, out, max(0, seed - 1))
     print(f"{name}, {stage.name}: {len(negatives)} hard negatives", flush=True)
     sampler = EyeSampler(*weighted(sets, stage.shares), negatives, stage.augmentation)
     batch = finder_batch if name == FINDER else mel_yolo_batch

@@ -29,7 +29,7 @@ from meleye.tracking.tracker import EyeTracker
 
 FILES = ("samples.csv", "events.csv", "summary.json", "report.html")
 CAMERAS = ("auto", "head", "remote")
-EVERY_FRAME = TrackerSettings(iris_interval=0)
+EVERY_FRAME = TrackerSettings(crop_interval=0, iris_interval=0)
 _SAMPLES = [
     *("time", "frame", "person", "eye", "state", "openness", "pupil_x", "pupil_y", "pupil_px", "pupil_mm"),
     *("pupil_confidence", "pupil_missing", "yaw", "pitch", "perclos_p80"),

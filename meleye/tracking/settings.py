@@ -16,6 +16,10 @@ class TrackerSettings:
     lost_search_interval: float = 0.2  # for an eye that was lost, while others are in view
     empty_search_interval: float = 0.09  # with nobody about
 
+    # An eye that has only shifted keeps its points. 0 for either runs the network in every frame.
+    crop_interval: float = 0.12  # the longest time without the network
+    most_change: float = 0.05  # of the eye's pixels, beside their contrast. A glance of about 2° changes them so much.
+
     # Keeping an eye takes less than finding one. Lower shares keep more hard eyes, and more hidden ones.
     holding_share: float = 0.3  # of the detector's threshold,
     holding_time: float = 2.0  # for this long

@@ -1,5 +1,7 @@
 """Following an eye that has only shifted, by one Lucas-Kanade step, at a tenth of the network's cost."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -40,17 +42,9 @@ class Template:
         if not change.dot(change) - step.real * x - step.imag * y < most_change**2 * self._energy:
             return None
         x, y = self._shift.real, self._shift.imag
-        return Detection(
-            eye.centre + self._shift,
-            eye.width,
-            eye.roll,
-            eye.score,
-            eye.prior,
-            self._left,
-            box=eye.box + np.array([x, y, x, y]),
-            points=eye.points + np.array([x, y]),
-            glasses=self._glasses,
-            open=eye.open,
+        box, points = eye.box + np.array([x, y, x, y]), eye.points + np.array([x, y])
+        return replace(
+            eye, centre=eye.centre + self._shift, box=box, points=points, left=self._left, glasses=self._glasses
         )
 
     def _cut(self, picture: np.ndarray, centre: complex) -> np.ndarray:

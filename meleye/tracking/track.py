@@ -16,6 +16,7 @@ from meleye.tracking.lids import LidWatch
 from meleye.tracking.rims import RimWatch
 from meleye.tracking.settings import TrackerSettings
 from meleye.tracking.smoothing import OneEuro
+from meleye.tracking.template import Template
 
 _JUMP = 0.2  # box widths in one frame
 _STRONGEST_VOTE = 4.0  # log odds
@@ -39,6 +40,7 @@ class Track:
         self._left, self._glasses = _Vote(settings.memory), _Vote(settings.glasses_memory)
         self._threshold = detector.threshold
         self._tiny = False
+        self._template: Template | None = None
         self.lids = LidWatch(settings, found.open >= 0.5)
         self.anatomy = Anatomy(settings)
         self._rims = RimWatch(self.anatomy, detector.settings.rims)
@@ -50,21 +52,27 @@ class Track:
         return self._left.probability
 
     def follow(self, detector: EyeDetector, picture: np.ndarray, seconds: float) -> Detection | None:
-        """The eye in this frame, if a crop still finds it where it was."""
-        window = self.window
+        """The eye in this frame, if it has only shifted or a crop still finds it where it was."""
+        window, template, settings = self.window, self._template if self.latest else None, self.settings
+        shifted = template and template.follow(picture, settings.most_change)
+        if template and shifted and seconds - template.seconds < settings.crop_interval:
+            return shifted
         self._tiny = window.width <= _WIDEST_IN_TINY_CROP * (_HYSTERESIS if self._tiny else 1)
         size = grid.TINY_ZOOM_SIZE if self._tiny else grid.SMALL_ZOOM_SIZE
         seen = detector.zoom(picture, window, size)
         if self._jumped(seen):  # the points are best when the eye is in the middle of the crop
             seen = detector.zoom(picture, Window(seen.centre, window.width, window.roll, 0, window.prior), size)
+        self._template = None
         if seen.score >= detector.threshold:
             self.confirmed_at = seconds
+            if settings.crop_interval:
+                self._template = Template(picture, seen, seconds, template.velocity if template else 0j)
         is_recent = self.latest and seconds - self.confirmed_at <= self.settings.holding_time
         return seen if seen.score >= (self.settings.holding_share if is_recent else 1) * detector.threshold else None
 
     def restart(self, found: Detection, seconds: float) -> None:
         """A search of the whole frame has found the eye again, perhaps elsewhere or at another size."""
-        self.window, self.confirmed_at = found, seconds
+        self.window, self.confirmed_at, self._template = found, seconds, None
         self._forget_motion(found)
 
     def update(self, picture: np.ndarray, seen: Detection, seconds: float) -> None:

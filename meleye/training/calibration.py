@@ -45,8 +45,9 @@ def calibrate(
         is_eye = (targets[..., Target.OBJECT] > targets[..., Target.TURNED]).any(1)
         is_empty = (targets[..., Target.OBJECT_WEIGHT] > targets[..., Target.OBJECT]).all(1)
         best = model.predict_on_batch(inputs)[:, central, Predicted.CONFIDENCE].max(1)
-        logits += best[is_eye | is_empty].tolist()
-        labels += is_eye[is_eye | is_empty].tolist()
+        known = np.flatnonzero(is_eye | is_empty)
+        logits += np.take(best, known).tolist()
+        labels += np.take(is_eye, known).tolist()
     gain = temperature_gain(np.array(logits), np.array(labels, bool))
     for stride in grid.STRIDES:
         layer = model.get_layer(f"box{stride}")
