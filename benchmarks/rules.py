@@ -22,6 +22,7 @@ WITHOUT = {
     "the larger crop": {"widest_small_crop": 1e9},
     "mirroring a small eye": {"mirror_below": 0},
     "mirroring a close-up": {"mirror_above": 1e9},
+    "trying a close-up the other way up": {"sure_of_roll": -1},
     "wider crops for a doubtful side": {"sure_of_side": 0},
     "the bias toward shut": {"shut_bias": 0},
     "lowering a shut eye's pupil": {"lower_shut_pupil": False},

@@ -22,7 +22,7 @@ EYE_SETS = (
     *("nir_itmo", "nir_meye", "nir_mrl", "rendered", "no_eyes"),
 )
 _SYNTHETIC_COUNT, _SYNTHETIC_SEED = 1200, 90210  # a seed that no test or benchmark draws
-_GLASSES_ODDS = 2.0  # an eighth of the portraits have glasses
+GLASSES_ODDS = 2.0  # an eighth of the portraits have glasses
 _EYE_SHARE = 0.23  # of a face's width that an eye's box spans
 _SMALLEST_FACE, _SMALLEST_READABLE_FACE, _SMALLEST_READABLE_PROFILE = 14, 32, 42  # pixels across
 # The distance between the eyes over the face's width: below the first the far eye is behind the nose.
@@ -61,7 +61,7 @@ def weighted(
     weights: list[float] = []
     for name, images in sets.items():
         rare = [image.framing is not None and any(eye.glasses for eye in image.eyes) for image in images]
-        odds = np.where(rare, _GLASSES_ODDS, 1) * np.sqrt([max(2, _count_known(image)) for image in images])
+        odds = np.where(rare, GLASSES_ODDS, 1) * np.sqrt([max(2, _count_known(image)) for image in images])
         weights += (shares[name] * odds / odds.sum()).tolist()
     return list(itertools.chain(*sets.values())), weights
 

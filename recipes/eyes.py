@@ -11,12 +11,13 @@ from pathlib import Path
 import cv2
 import keras
 import numpy as np
-from corpus import load_eyes, weighted
+from corpus import GLASSES_ODDS, load_eyes, weighted
 from mining import mine_hard_negatives
 from workers import repeated_batches
 
 import meleye
 from meleye import models
+from meleye.core import grid
 from meleye.core.labels import LabelledImage
 from meleye.io.files import writing
 from meleye.pipelines.augment import Augmentation
@@ -85,12 +86,21 @@ def hard_negatives(sets: dict[str, list[LabelledImage]], out: Path, number: int 
     return mine_hard_negatives(finder, *weighted(sets, MINING_SHARES))
 
 
+def undo_glasses_odds(model: keras.Model) -> None:
+    """Pictures with glasses were drawn more often than they occur."""
+    shift = np.zeros(grid.Predicted.CLASSES.stop, np.float32)
+    shift[grid.Predicted.CLASSES] = [-np.log(GLASSES_ODDS) * name.endswith("glasses") for name in grid.CLASSES]
+    for stride in grid.STRIDES:
+        model.get_layer(f"box{stride}").bias.assign_add(shift)
+
+
 def ship(name: str, result: Path, sets: dict[str, list[LabelledImage]], out: Path) -> None:
     """Write the two files of the model `name`. This step needs TensorFlow."""
     model = models.build(name, weights=result)
     if name == MEL_YOLO:
         gain = calibrate(model, *weighted(sets, SHARES), hard_negatives(sets, out), crops=4096)
         print(f"{name}: confidence scaled by {gain:.2f}")
+        undo_glasses_odds(model)
     save_without_optimiser(model, out / f"{name}.weights.h5")
     with writing(out / f"{name}.tflite") as draft:
         draft.write_bytes(meleye.export.to_litert(model))

@@ -9,7 +9,7 @@ import numpy as np
 
 # Linear sampling starts to alias below this scale, so the picture is averaged down first.
 _SMALLEST_LINEAR_SCALE = 0.6
-_SMALLEST_FINDER_SCALE = 0.35  # the finder minds it less
+_SMALLEST_FINDER_SCALE = 0.3  # the finder minds it less
 # In grey levels. Keeps a blank picture finite, and is small so that a dark exposure still reaches full contrast.
 DEVIATION_FLOOR = 0.5
 _LARGEST_ENLARGEMENT = 2.5

@@ -45,7 +45,8 @@ class Detection(Window):
     points: np.ndarray  # (29, 2) in image order; NaN from a model without landmarks
     glasses: float
     open: float
-    upright: float = 1.0  # the cosine of its roll in the network's input; the points of a turned eye mean nothing
+    cosine: float = 1.0  # of its roll in the network's input, and less where the network is unsure of that
+    is_turned: bool = False  # too far for its points to mean anything
     face: int | None = None
     attributes: dict[str, dict[str, float]] = field(default_factory=dict)  # further ones: each class's probability
     outputs: dict[str, np.ndarray] = field(default_factory=dict)  # of heads that a user added

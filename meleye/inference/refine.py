@@ -15,7 +15,6 @@ from meleye.inference.detection import Detection, Window, logit, sigmoid, suppre
 from meleye.inference.settings import DetectorSettings
 
 _MOST_CELLS = 64  # of a level that are decoded, which bounds the time that an untrained network can take
-_LEVEL = math.cos(grid.LEVEL_ROLL)
 _DRIFT = 1.5  # a tracked eye whose width is this far from its proposal's is found anew
 _WIDER = 1.4
 _OPEN_IF_UNREADABLE = 0.6  # most eyes are open
@@ -46,18 +45,18 @@ def _agree(eye: Detection, proposal: Window) -> bool:
 
 
 def refine(network: Network, picture: np.ndarray, proposal: Window, settings: DetectorSettings) -> Detection:
-    """The eye at `proposal`, from crops that are cut again until it lies level in the middle of one."""
-    window, best = proposal, None
-    for _ in range(settings.attempts):
-        seen = crop(network, picture, window, _crop_size(window, settings), settings, may_turn=True)
-        if best is None or seen.upright > min(best.upright, _LEVEL):
-            best = seen
-        if seen.score < _HOPELESS or _is_aimed(seen, window, settings):
-            break
-        window = seen
-    assert best is not None
+    """The eye at `proposal`. Small eyes and close-ups, about which one crop leaves most doubt, get further ones."""
+    if proposal.prior < 0:  # most weak proposals are false, which the cheapest crop can tell
+        proposal = first = crop(network, picture, proposal, grid.TINY_ZOOM_SIZE, settings, may_turn=True)
+        if first.score < _HOPELESS / 4:
+            return first
+    best = _aim(network, picture, proposal, settings)
     is_close_up = best.width > settings.mirror_above * min(picture.shape[:2])
-    if best.score > _HOPELESS and (best.width < settings.mirror_below or is_close_up):
+    if best.score > _HOPELESS and is_close_up and best.cosine < settings.sure_of_roll:
+        # The network leans toward whatever way up it is shown, so both ways get their turn.
+        opposite = Window(best.centre, best.width, best.roll + math.pi, 0, best.prior)
+        best = max(best, _aim(network, picture, opposite, settings), key=_uprightness)
+    if best.score > _HOPELESS and (_is_small(best, settings) or is_close_up):
         best = _mean(best, crop(network, picture, best, _crop_size(best, settings), settings, mirrored=True))
     if best.score > _HOPELESS and is_close_up and max(best.left, 1 - best.left) < settings.sure_of_side:
         wider = Window(best.centre, _WIDER * best.width, best.roll, 0)
@@ -66,6 +65,25 @@ def refine(network: Network, picture: np.ndarray, proposal: Window, settings: De
     if network.description.has_landmarks:
         _judge_lids(best, settings)
     return best
+
+
+def _aim(network: Network, picture: np.ndarray, window: Window, settings: DetectorSettings) -> Detection:
+    """From crops that are cut again until the eye lies level in the middle of one."""
+    best = None
+    for _ in range(settings.attempts):
+        seen = crop(network, picture, window, _crop_size(window, settings), settings, may_turn=True)
+        if best is None or not seen.is_turned or (best.is_turned and seen.cosine > best.cosine):
+            best = seen
+        if seen.score < _HOPELESS or _is_aimed(seen, window, settings):
+            break
+        window = seen
+    assert best is not None
+    return best
+
+
+def _uprightness(eye: Detection) -> float:
+    """Mostly the network's word. A better eye counts a little, and so does an upright picture, as most are."""
+    return eye.cosine + logit(eye.score) / 20 + math.cos(eye.roll) / 8
 
 
 def _judge_lids(eye: Detection, settings: DetectorSettings) -> None:
@@ -80,9 +98,13 @@ def _judge_lids(eye: Detection, settings: DetectorSettings) -> None:
 
 
 def _crop_size(window: Window, settings: DetectorSettings) -> tuple[int, int]:
-    """The larger crop, for an eye that has the pixels for it or so few that its points need all the care there is."""
-    is_usual = settings.mirror_below <= window.width <= settings.widest_small_crop
-    return grid.SMALL_ZOOM_SIZE if is_usual else grid.ZOOM_SIZE
+    is_large = window.width > settings.widest_small_crop
+    return grid.ZOOM_SIZE if is_large or _is_small(window, settings) else grid.SMALL_ZOOM_SIZE
+
+
+def _is_small(window: Window, settings: DetectorSettings) -> bool:
+    """Whether an eye's points are noisy for want of pixels, and yet it has enough for more care to steady them."""
+    return settings.readable_widths[0] < window.width < settings.mirror_below
 
 
 def _is_aimed(seen: Window, window: Window, settings: DetectorSettings) -> bool:
@@ -138,7 +160,7 @@ def decode_levels(
             cell = index // head.shape[1], index % head.shape[1], stride
             found.append(_decode(description, head, cell, view, whole, True, box_branch=1))
             found[-1].outputs = _added_outputs(description, levels)
-    return [eye for eye in suppress(found) if eye.upright > _LEVEL]
+    return [eye for eye in suppress(found) if not eye.is_turned]
 
 
 def _added_outputs(description: Description, outputs: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
@@ -184,15 +206,15 @@ def _decode(
         points = points[landmarks.MIRROR]
     around_points = landmarks.eye_box(points)  # it errs in other ways than the box branch does
 
-    roll, upright = landmarks.eye_roll(points), 1.0
+    roll, cos, is_turned = landmarks.eye_roll(points), 1.0, False
     if description.has_open_and_roll:
         is_open, cos, sin = blend[Predicted.OPEN : Predicted.EXTENDED_COLUMNS].tolist()
         is_open, turn = sigmoid(is_open), math.atan2(sin, cos)
         if may_turn and abs(turn) > grid.LEVEL_ROLL:
-            roll, upright = window.roll + turn, min(cos, math.cos(turn))
+            roll, is_turned = window.roll + turn, True
     else:
         is_open = landmarks.open_probability(points)
-    if upright == 1 and math.cos(roll - window.roll) < 0.5:  # the corners of something that is no eye
+    if not is_turned and math.cos(roll - window.roll) < 0.5:  # the corners of something that is no eye
         roll = window.roll
     first_attribute = Predicted.EXTENDED_COLUMNS if description.has_open_and_roll else Predicted.COLUMNS
     return Detection(
@@ -206,7 +228,8 @@ def _decode(
         points=points,
         glasses=glasses,
         open=is_open,
-        upright=upright,
+        cosine=cos,
+        is_turned=is_turned,
         attributes=attributes.probabilities(description.attributes, blend[first_attribute:]),
     )
 

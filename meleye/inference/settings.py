@@ -12,13 +12,13 @@ class DetectorSettings:
 
     # The finder looks at a pyramid of copies of the picture. It sees faces from about 15 of their pixels across.
     finder_pixels: int = 320 * 240  # a picture is shrunk to this many pixels,
-    finest_scale: float = 0.375  # but to no less than this. Higher finds smaller faces, in time as its square.
+    finest_scale: float = 0.34  # but to no less than this. Higher finds smaller faces, in time as its square.
     largest_side: int = 2560  # pixels; bounds that time for very large pictures
 
     proposal_threshold: float = 0.45  # the finder's confidence that earns a crop. Lower finds more, more slowly.
     few_cells_weight: float = 0.5  # log odds that a lone eye gains for each factor of e fewer cells in its level
     finder_weight: float = 2.0  # of its log odds in a score, beside 1 for MEL-YOLO's
-    neutral_proposal: float = 2.0  # the finder's log odds that neither add to a score nor take from it
+    neutral_proposal: float = 2.1  # the finder's log odds that neither add to a score nor take from it
     most_prior: float = 2.5  # that they may add, so that a sure face does not get eyes that are hidden
     smallest_eye: float = 6.0  # pixels across; a smaller one is a dot
 
@@ -30,11 +30,12 @@ class DetectorSettings:
     # A mirrored crop is averaged in for an eye
     mirror_below: float = 30  # that is narrower than this, whose points are noisy, and which gets the larger crop too,
     mirror_above: float = 0.3  # or wider than this share of the picture, which has no partner to tell its side.
+    sure_of_roll: float = 0.98  # a close-up whose roll has a lower cosine is tried the other way up too
     sure_of_side: float = 0.95  # a close-up whose side is less likely gets two wider crops as well
 
     shut_bias: float = 0.8  # log odds toward shut: under glare or blur, the network takes a shut eye for open
     # Between these widths in pixels, an eye goes from showing nothing of its lids to showing them plainly.
-    readable_widths: tuple[float, float] = (9.0, 24.0)
+    readable_widths: tuple[float, float] = (12.0, 26.0)
     lower_shut_pupil: bool = True  # to the lid's edge, where labels put the points of a pupil that can't be seen
 
     box_branch: float = 0.5  # its share in the box, beside the bounds of the landmarks
