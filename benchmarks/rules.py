@@ -19,6 +19,7 @@ WITHOUT = {
     "the finder's part in the score": {"finder_weight": 0},
     "the bonus for a level of few cells": {"few_cells_weight": 0},
     "cutting a badly aimed crop again": {"attempts": 1},
+    "the wider view around a weak proposal": {"wide_crop": 1},
     "the larger crop": {"widest_small_crop": 1e9},
     "mirroring a small eye": {"mirror_below": 0},
     "mirroring a close-up": {"mirror_above": 1e9},

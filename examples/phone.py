@@ -15,8 +15,8 @@ import numpy as np
 from ai_edge_litert.compiled_model import CompiledModel
 
 STRIDE = 16
-PROPOSAL_THRESHOLD = 0.6  # the finder's confidence that earns a crop
-NEUTRAL_PROPOSAL = 2.7  # the finder's log odds that neither add to a score nor take from it
+PROPOSAL_THRESHOLD = 0.45  # the finder's confidence that earns a crop
+NEUTRAL_PROPOSAL = 2.1  # the finder's log odds that neither add to a score nor take from it
 MIRROR = [12, 10, 11, 8, 9, 5, 6, 7, 3, 4, 1, 2, 0, 27, 28, 24, 25, 26, 21, 22, 23, 18, 19, 20, 15, 16, 17, 13, 14]
 OUTLINE = [0, 1, 2, 3, 4, 5, 7, 8, 9, 10, 11, 12, 13, 14, 27, 28]  # the corners and the lids
 
@@ -80,14 +80,15 @@ def propose(finder: Network, rgb: np.ndarray) -> list[Eye]:
     """Where eyes may be, from copies of the picture whose longer side runs from 64 pixels to the finder's."""
     height, width = rgb.shape[:2]
     middle, longer, found = complex(width, height) / 2, max(width, height), []
-    finest = min(finder.width, longer * max(0.375, min(1, (320 * 240 / (width * height)) ** 0.5)))
+    finest = min(finder.width, longer * max(0.34, min(1, (320 * 240 / (width * height)) ** 0.5)))
     count = 1 + int(np.ceil(np.log(finest / 64) / np.log(5.2))) if finest > 1.3 * 64 else 1
-    for step in (longer / np.geomspace(64, finest, count)).tolist():
+    steps = (longer / np.geomspace(64, finest, count)).tolist()
+    for step in steps:
         cells = finder(rgb, middle, complex(step))
         cells = cells.reshape(*cells.shape[:2], 2, 7)  # a lone eye, and a pair
-        # The fewer cells the picture covers, the fewer chances a false alarm has had.
+        # The fewer cells the picture covers, the fewer chances a false lone eye has had.
         covered = np.prod(2 * np.maximum(2, np.ceil(np.round([width / step, height / step]) / 32)))
-        logits = cells[..., 0] + 0.5 * np.log(300 / covered)
+        logits = cells[..., 0] + [0.5 * np.log(300 / covered), 0]
         for row, column, is_pair in np.argwhere(sigmoid(logits) > PROPOSAL_THRESHOLD):
             logit, (_, x, y, log_width, cos, sin, log_distance) = (
                 logits[row, column, is_pair],
@@ -96,8 +97,9 @@ def propose(finder: Network, rgb: np.ndarray) -> list[Eye]:
             centre = middle + step * finder.place(column + 0.5 + x, row + 0.5 + y)
             along = step * STRIDE * np.exp(1j * np.arctan2(sin, cos))
             shifts = np.exp(log_distance) * along * np.array([-0.5, 0.5] if is_pair else [0])
-            prior = min(logit - NEUTRAL_PROPOSAL, 1)
-            found += [Eye(centre + shift, np.exp(log_width) * along, logit, prior) for shift in shifts]
+            prior = min(2 * (logit - NEUTRAL_PROPOSAL), 2.5)
+            if STRIDE * np.exp(log_width) >= 5 or step == steps[-1]:  # else a finer copy places it better
+                found += [Eye(centre + shift, np.exp(log_width) * along, logit, prior) for shift in shifts]
     merged = []
     for group in suppress([eye for eye in found if abs(eye.axis) >= 6]):
         alike = [eye for eye in group if 1 / 1.6 < abs(eye.axis / group[0].axis) < 1.6]
@@ -128,7 +130,7 @@ def read_crop(network: Network, rgb: np.ndarray, aim: Eye) -> Eye:
     half = np.hypot([width.real, width.imag], [height.imag, height.real])
     lids, margin = np.c_[points.real, points.imag][OUTLINE], 0.08 * abs(points[12] - points[0])
     box = (np.r_[-half, half] + [centre.real, centre.imag] * 2 + np.r_[lids.min(0) - margin, lids.max(0) + margin]) / 2
-    return Eye(centre, axis, logit + aim.prior, aim.prior, left, v[67] >= 0, points, box)
+    return Eye(centre, axis, logit + aim.prior, aim.prior, left, v[67] >= 0.8, points, box)
 
 
 def find_eyes(finder: Network, network: Network, rgb: np.ndarray) -> list[Eye]:

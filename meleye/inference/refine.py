@@ -16,7 +16,6 @@ from meleye.inference.settings import DetectorSettings
 
 _MOST_CELLS = 64  # of a level that are decoded, which bounds the time that an untrained network can take
 _DRIFT = 1.5  # a tracked eye whose width is this far from its proposal's is found anew
-_WIDER = 1.4
 _OPEN_IF_UNREADABLE = 0.6  # most eyes are open
 _HOPELESS = 0.1  # a score that no better aim will raise to an eye's
 
@@ -46,11 +45,15 @@ def _agree(eye: Detection, proposal: Window) -> bool:
 
 def refine(network: Network, picture: np.ndarray, proposal: Window, settings: DetectorSettings) -> Detection:
     """The eye at `proposal`. Small eyes and close-ups, about which one crop leaves most doubt, get further ones."""
-    if proposal.prior < 0:  # most weak proposals are false, which the cheapest crop can tell
-        proposal = first = crop(network, picture, proposal, grid.TINY_ZOOM_SIZE, settings, may_turn=True)
-        if first.score < _HOPELESS / 4:
-            return first
-    best = _aim(network, picture, proposal, settings)
+    best = _aim(network, picture, proposal, settings) if proposal.prior >= 0 else None
+    if best is None or best.score < 0.5:
+        # A weak or small proposal may lie half an eye off. A small, wide crop finds the eye, or cheaply rules it out.
+        around = replace(proposal, width=settings.wide_crop * proposal.width)
+        rough = crop(network, picture, around, grid.TINY_ZOOM_SIZE, settings, may_turn=True)
+        if rough.score < _HOPELESS / 4:
+            return rough
+        if best is None or abs(rough.centre - proposal.centre) > 2 * settings.most_shift * proposal.width:
+            best = _aim(network, picture, replace(proposal, centre=rough.centre, roll=rough.roll), settings)
     is_close_up = best.width > settings.mirror_above * min(picture.shape[:2])
     if best.score > _HOPELESS and is_close_up and best.cosine < settings.sure_of_roll:
         # The network leans toward whatever way up it is shown, so both ways get their turn.
@@ -59,7 +62,7 @@ def refine(network: Network, picture: np.ndarray, proposal: Window, settings: De
     if best.score > _HOPELESS and (_is_small(best, settings) or is_close_up):
         best = _mean(best, crop(network, picture, best, _crop_size(best, settings), settings, mirrored=True))
     if best.score > _HOPELESS and is_close_up and max(best.left, 1 - best.left) < settings.sure_of_side:
-        wider = Window(best.centre, _WIDER * best.width, best.roll, 0)
+        wider = Window(best.centre, settings.wide_crop * best.width, best.roll, 0)
         votes = [crop(network, picture, wider, grid.ZOOM_SIZE, settings, mirrored=flip).left for flip in (False, True)]
         best.left = sigmoid(logit(best.left) / 2 + sum(map(logit, votes)) / 4)
     if network.description.has_landmarks:

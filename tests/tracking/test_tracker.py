@@ -114,7 +114,8 @@ def test_reset_and_settings():
 
 @pytest.mark.parametrize("shift", [15, 60, 110, -110, 250])  # 110 puts one eye just where the other was
 def test_a_jump_keeps_the_ids_and_leaves_no_lag(shift):
-    results, _ = play([face()] * 10 + [face(300 + shift)])
+    # These drawn eyes are exactly alike, so only the network can tell one from the other.
+    results, _ = play([face()] * 10 + [face(300 + shift)], settings=TrackerSettings(crop_interval=0))
     assert results[-1].ids.tolist() == [1, 2]
     assert results[-1].boxes == pytest.approx(np.array([true.box for true in face(300 + shift)]), abs=0.1)
 
