@@ -1,7 +1,6 @@
 """The tables of docs/deployment.md, for the shipped eye model: `python benchmarks/export.py DATA`."""
 
 import argparse
-import json
 import statistics
 import sys
 import tempfile
@@ -18,7 +17,7 @@ from meleye.evaluation import evaluate_eyes
 from meleye.runtime.loading import load_network
 
 FILES = {"LiteRT": "eyes.tflite", "LiteRT int8": "int8.tflite", "ONNX": "eyes.onnx", "OpenVINO": "eyes.xml"}
-_CEILINGS = ("extra", "error", "centre", "pupil_size", "iris_size")
+_COLUMNS = ("found", "extra", "side", "open", "error", "centre")
 _ROUNDS = 200
 
 
@@ -43,24 +42,18 @@ def formats(paths: dict[str, Path]) -> str:
 
 
 def accuracy(int8_file: Path, data: Path) -> str:
-    """Each figure of the `first` targets. A miss is in bold."""
-    detector = EyeDetector(int8_file)
-    rows, met = [], 0
-    for name, targets in json.loads((data / "targets.json").read_text())["first"].items():
-        images = datasets.load(data / "corpus" / "eyes" / "val" / name)
-        scores = evaluate_eyes(images, [detector(image.path) for image in images]).scores()
-        for column, target in targets.items():
-            figure = round(scores[column], 1)
-            hit = figure <= target if column in _CEILINGS else figure >= target
-            met += hit
-            rows.append([f"`{name}`", column, f"{target}", f"{figure}" if hit else f"**{figure}**"])
-    table = doc_tables.markdown(["set", "figure", "target", "int8"], rows)
-    return f"The int8 file meets {met} of the {len(rows)} `first` targets.\n\n{table}"
+    """Each cell is the float file's figure, and then the int8 file's."""
+    detectors, rows = (EyeDetector(), EyeDetector(int8_file, finder=weights.FINDER)), []
+    for folder in sorted((data / "corpus/eyes/val").iterdir()):
+        images = datasets.load(folder)
+        exact, int8 = (evaluate_eyes(images, [find(image.path) for image in images]).scores() for find in detectors)
+        rows.append([f"`{folder.name}`", *(f"{exact[c]:.1f} → {int8[c]:.1f}" if c in exact else "" for c in _COLUMNS)])
+    return doc_tables.markdown(["set", *_COLUMNS], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds corpus/ and targets.json")
+    parser.add_argument("data", type=Path, help="the folder that holds corpus/")
     data = parser.parse_args().data
     cv2.setNumThreads(1)
     model = models.build(weights.EYES.stem, weights="pretrained")
