@@ -10,6 +10,8 @@ from scipy.special import log_expit
 from meleye.core import grid
 from meleye.core.grid import Predicted, Target
 from meleye.core.labels import LabelledImage
+from meleye.layers import AnchorDecoder, SideDecoder
+from meleye.models.graph import parts_of
 from meleye.pipelines.eyes import crop_batch
 from meleye.pipelines.sampler import EyeSampler, HardNegative
 
@@ -36,26 +38,35 @@ def calibrate(
     central = (np.abs(cells[:, :2] - np.divide(size, 2)) < np.divide(size, 4) + 1).all(1) & (
         cells[:, 2] == grid.STRIDES[0]
     )
+    parts = parts_of(model)
+    detector = keras.Model(parts.image, parts.predictions)  # without what a user has added
     logits, labels = [], []
     for _ in range(-(-crops // _BATCH_SIZE)):
         inputs, targets = crop_batch(sampler, _BATCH_SIZE, size, rng)
-        if model.input_shape[-1] == 1:
+        if detector.input_shape[-1] == 1:
             inputs = inputs.mean(-1, keepdims=True)
         targets = targets[:, central]
         is_eye = (targets[..., Target.OBJECT] > targets[..., Target.TURNED]).any(1)
         is_empty = (targets[..., Target.OBJECT_WEIGHT] > targets[..., Target.OBJECT]).all(1)
-        best = model.predict_on_batch(inputs)[:, central, Predicted.CONFIDENCE].max(1)
+        best = detector.predict_on_batch(inputs)[:, central, Predicted.CONFIDENCE].max(1)
         known = np.flatnonzero(is_eye | is_empty)
         logits += np.take(best, known).tolist()
         labels += np.take(is_eye, known).tolist()
     gain = temperature_gain(np.array(logits), np.array(labels, bool))
-    for stride in grid.STRIDES:
-        layer = model.get_layer(f"box{stride}")
+    for layer in _box_branches(model):
         kernel, shift = layer.get_weights()
         kernel[..., Predicted.CONFIDENCE] *= gain
         shift[Predicted.CONFIDENCE] *= gain
         layer.set_weights([kernel, shift])
     return gain
+
+
+def _box_branches(model: keras.Model) -> list[keras.layers.Conv2D]:
+    """The convolutions that give the confidences, also in a model that wraps the detector."""
+    decoders = [layer for layer in model.layers if isinstance(layer, AnchorDecoder | SideDecoder)]
+    boxes = [keras.tree.flatten(decoder.input)[0] for decoder in decoders]
+    own = [one for one in model.layers if isinstance(one, keras.layers.Conv2D) and any(one.output is b for b in boxes)]
+    return own + [layer for inner in model.layers if isinstance(inner, keras.Model) for layer in _box_branches(inner)]
 
 
 def temperature_gain(logits: np.ndarray, labels: np.ndarray) -> float:

@@ -106,7 +106,7 @@ def test_an_export_to_a_full_disk_is_explained(tmp_path, monkeypatch, capsys, ou
         raise error
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("meleye.export.files.to_litert", lambda model: weights.EYES.read_bytes())
+    monkeypatch.setattr("meleye.export.files.to_litert", lambda *arguments: weights.EYES.read_bytes())
     monkeypatch.setattr("meleye.export.files.network_inputs", lambda *arguments: [])
     monkeypatch.setattr(f"meleye.export.files.write_{format}", write_half)
     assert main(["export", "--out", output, "--format", format]) == 1

@@ -44,6 +44,6 @@ def test_an_unknown_option_shows_that_commands_own(capsys):
 
 
 def test_a_shipped_model_goes_by_its_name(capsys):
-    assert main(["detect", "photo.jpg"]) == main(["detect", "photo.jpg", "--model", "mel_yolo_fast"]) == 0
+    assert main(["detect", "photo.jpg"]) == main(["detect", "photo.jpg", "--model", "mel_yolo_extended"]) == 0
     default, named = map(json.loads, capsys.readouterr().out.splitlines())
     assert named == default

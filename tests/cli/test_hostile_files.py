@@ -103,6 +103,8 @@ def test_no_module_unpickles_or_leaves_safe_mode():
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 names = {getattr(node, "module", None), *(alias.name for alias in node.names)}
+                if path.parts[-2:] == ("pipelines", "workers.py"):  # only between a process and its own children
+                    names.discard("pickle")
                 assert not names & {"pickle", "dill", "cloudpickle", "joblib", "marshal", "shelve"}, path
             elif isinstance(node, ast.Call):
                 call = ast.unparse(node.func)

@@ -135,7 +135,7 @@ def test_a_file_that_differs_from_keras_is_not_written(exported, tmp_path, monke
     monkeypatch.setattr("meleye.export.files.to_litert", lambda *_: content)
     (tmp_path / "old.tflite").write_bytes(b"old")
     with pytest.raises(InputError, match=r"old.tflite was not written, since it differs"):
-        export.save(models.build("mel_yolo_fast"), tmp_path / "old.tflite", overwrite=True)
+        export.save(models.build("mel_yolo_extended"), tmp_path / "old.tflite", overwrite=True)
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"old.tflite": b"old"}
 
 
