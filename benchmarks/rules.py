@@ -27,7 +27,6 @@ WITHOUT = {
     "wider crops for a doubtful side": {"sure_of_side": 0},
     "the bias toward shut": {"shut_bias": 0},
     "lowering a shut eye's pupil": {"lower_shut_pupil": False},
-    "the box branch": {"box_branch": 0},
     "sides from the pair": {"side_evidence": 0},
     "glasses from the pair": {"share_glasses": False},
     "seeking a larger iris": {"rims": RimSettings(seek_larger_iris=False)},

@@ -18,7 +18,6 @@ STRIDE = 16
 PROPOSAL_THRESHOLD = 0.45  # the finder's confidence that earns a crop
 NEUTRAL_PROPOSAL = 2.1  # the finder's log odds that neither add to a score nor take from it
 MIRROR = [12, 10, 11, 8, 9, 5, 6, 7, 3, 4, 1, 2, 0, 27, 28, 24, 25, 26, 21, 22, 23, 18, 19, 20, 15, 16, 17, 13, 14]
-OUTLINE = [0, 1, 2, 3, 4, 5, 7, 8, 9, 10, 11, 12, 13, 14, 27, 28]  # the corners and the lids
 
 
 @dataclass
@@ -125,11 +124,9 @@ def read_crop(network: Network, rgb: np.ndarray, aim: Eye) -> Eye:
     left = np.exp(v[5:7]).sum() / np.exp(v[5:9]).sum()
     axis = abs(step) * np.exp(log_width + 1j * roll)
     centre = aim.centre + step * network.place(x, y)
-    # The mean of two boxes: the network's, turned back, and one around the lids.
     width, height = step * np.exp(log_width) / 2, step * np.exp(log_height) / 2
     half = np.hypot([width.real, width.imag], [height.imag, height.real])
-    lids, margin = np.c_[points.real, points.imag][OUTLINE], 0.08 * abs(points[12] - points[0])
-    box = (np.r_[-half, half] + [centre.real, centre.imag] * 2 + np.r_[lids.min(0) - margin, lids.max(0) + margin]) / 2
+    box = np.r_[-half, half] + [centre.real, centre.imag] * 2
     return Eye(centre, axis, logit + aim.prior, aim.prior, left, v[67] >= 0.8, points, box)
 
 

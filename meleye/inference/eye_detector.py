@@ -96,7 +96,7 @@ class EyeDetector:
 
     def zoom(self, picture: np.ndarray, sighting: Window, size: tuple[int, int] = grid.ZOOM_SIZE) -> Detection:
         """One pass over a crop of `size` where `sighting` is. Its score is on the same scale as those of `search`."""
-        return refine.crop(self.network, picture, sighting, size, self.settings)
+        return refine.crop(self.network, picture, sighting, size)
 
     def _people(self, picture: np.ndarray, region: Region | None, known: Sequence[Detection] = ()) -> list[Person]:
         left, top, right, bottom = _inside(region, picture)

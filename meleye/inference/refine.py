@@ -49,7 +49,7 @@ def refine(network: Network, picture: np.ndarray, proposal: Window, settings: De
     if best is None or best.score < 0.5:
         # A weak or small proposal may lie half an eye off. A small, wide crop finds the eye, or cheaply rules it out.
         around = replace(proposal, width=settings.wide_crop * proposal.width)
-        rough = crop(network, picture, around, grid.TINY_ZOOM_SIZE, settings, may_turn=True)
+        rough = crop(network, picture, around, grid.TINY_ZOOM_SIZE, may_turn=True)
         if rough.score < _HOPELESS / 4:
             return rough
         if best is None or abs(rough.centre - proposal.centre) > 2 * settings.most_shift * proposal.width:
@@ -60,10 +60,10 @@ def refine(network: Network, picture: np.ndarray, proposal: Window, settings: De
         opposite = Window(best.centre, best.width, best.roll + math.pi, 0, best.prior)
         best = max(best, _aim(network, picture, opposite, settings), key=_uprightness)
     if best.score > _HOPELESS and (_is_small(best, settings) or is_close_up):
-        best = _mean(best, crop(network, picture, best, _crop_size(best, settings), settings, mirrored=True))
+        best = _mean(best, crop(network, picture, best, _crop_size(best, settings), mirrored=True))
     if best.score > _HOPELESS and is_close_up and max(best.left, 1 - best.left) < settings.sure_of_side:
         wider = Window(best.centre, settings.wide_crop * best.width, best.roll, 0)
-        votes = [crop(network, picture, wider, grid.ZOOM_SIZE, settings, mirrored=flip).left for flip in (False, True)]
+        votes = [crop(network, picture, wider, grid.ZOOM_SIZE, mirrored=flip).left for flip in (False, True)]
         best.left = sigmoid(logit(best.left) / 2 + sum(map(logit, votes)) / 4)
     if network.description.has_landmarks:
         _judge_lids(best, settings)
@@ -74,7 +74,7 @@ def _aim(network: Network, picture: np.ndarray, window: Window, settings: Detect
     """From crops that are cut again until the eye lies level in the middle of one."""
     best = None
     for _ in range(settings.attempts):
-        seen = crop(network, picture, window, _crop_size(window, settings), settings, may_turn=True)
+        seen = crop(network, picture, window, _crop_size(window, settings), may_turn=True)
         if best is None or not seen.is_turned or (best.is_turned and seen.cosine > best.cosine):
             best = seen
         if seen.score < _HOPELESS or _is_aimed(seen, window, settings):
@@ -124,7 +124,6 @@ def crop(
     picture: np.ndarray,
     window: Window,
     size: tuple[int, int],
-    settings: DetectorSettings,
     may_turn: bool = False,
     mirrored: bool = False,
 ) -> Detection:
@@ -138,7 +137,7 @@ def crop(
     middle = head[1:-1, margin:-margin, Predicted.CONFIDENCE]
     row, column = divmod(int(middle.argmax()), middle.shape[1])
     cell = row + 1, column + margin, network.description.strides[0]
-    eye = _decode(network.description, head, cell, view, window, may_turn, settings.box_branch)
+    eye = _decode(network.description, head, cell, view, window, may_turn)
     eye.outputs = _added_outputs(network.description, others)
     return eye
 
@@ -161,7 +160,7 @@ def decode_levels(
         firing = np.flatnonzero(confidence >= logit(threshold))
         for index in firing[np.argsort(-confidence[firing])[:_MOST_CELLS]].tolist():
             cell = index // head.shape[1], index % head.shape[1], stride
-            found.append(_decode(description, head, cell, view, whole, True, box_branch=1))
+            found.append(_decode(description, head, cell, view, whole, True))
             found[-1].outputs = _added_outputs(description, levels)
     return [eye for eye in suppress(found) if not eye.is_turned]
 
@@ -177,7 +176,6 @@ def _decode(
     view: View,
     window: Window,
     may_turn: bool,
-    box_branch: float,
 ) -> Detection:
     """Box and score come from one `cell` (row, column, stride); the rest from the four around the box's centre."""
     row, column, stride = cell
@@ -207,7 +205,6 @@ def _decode(
     points = view.to_picture(blend[Predicted.POINTS].reshape(-1, 2) + middle)
     if view.mirrors:
         points = points[landmarks.MIRROR]
-    around_points = landmarks.eye_box(points)  # it errs in other ways than the box branch does
 
     roll, cos, is_turned = landmarks.eye_roll(points), 1.0, False
     if description.has_open_and_roll:
@@ -227,7 +224,7 @@ def _decode(
         score,
         window.prior,
         is_left,
-        box=around_points + box_branch * (box - around_points),
+        box=box,
         points=points,
         glasses=glasses,
         open=is_open,

@@ -39,7 +39,6 @@ class DetectorSettings:
     readable_widths: tuple[float, float] = (12.0, 26.0)
     lower_shut_pupil: bool = True  # to the lid's edge, where labels put the points of a pupil that can't be seen
 
-    box_branch: float = 0.5  # its share in the box, beside the bounds of the landmarks
     side_evidence: float = 4.0  # log odds that an eye's place in a pair adds for its side
     share_glasses: bool = True  # a pair's eyes are both behind glasses, or neither is
     rims: RimSettings = DEFAULT_SETTINGS
