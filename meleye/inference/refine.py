@@ -47,8 +47,8 @@ def refine(network: Network, picture: np.ndarray, proposal: Window, settings: De
     """The eye at `proposal`. Small eyes and close-ups, about which one crop leaves most doubt, get further ones."""
     best = _aim(network, picture, proposal, settings) if proposal.prior >= 0 else None
     if best is None or best.score < 0.5:
-        # A weak or small proposal may lie half an eye off. A small, wide crop finds the eye, or cheaply rules it out.
-        around = replace(proposal, width=settings.wide_crop * proposal.width)
+        # A proposal may lie half an eye off. A small, wide crop finds the eye, or cheaply rules it out.
+        around = replace(proposal, width=(settings.retry_crop if best else settings.wide_crop) * proposal.width)
         rough = crop(network, picture, around, grid.TINY_ZOOM_SIZE, may_turn=True)
         if rough.score < _HOPELESS / 4:
             return rough
