@@ -45,15 +45,19 @@ def _agree(eye: Detection, proposal: Window) -> bool:
 
 def refine(network: Network, picture: np.ndarray, proposal: Window, settings: DetectorSettings) -> Detection:
     """The eye at `proposal`. Small eyes and close-ups, about which one crop leaves most doubt, get further ones."""
-    best = _aim(network, picture, proposal, settings) if proposal.prior >= 0 else None
-    if best is None or best.score < 0.5:
-        # A proposal may lie half an eye off. A small, wide crop finds the eye, or cheaply rules it out.
-        around = replace(proposal, width=(settings.retry_crop if best else settings.wide_crop) * proposal.width)
-        rough = crop(network, picture, around, grid.TINY_ZOOM_SIZE, may_turn=True)
-        if rough.score < _HOPELESS / 4:
-            return rough
-        if best is None or abs(rough.centre - proposal.centre) > 2 * settings.most_shift * proposal.width:
+    if proposal.prior >= 0:
+        best = _aim(network, picture, proposal, settings)
+    elif (best := _around(network, picture, proposal, settings.wide_crop)).score > _HOPELESS / 4:
+        best = _aim(network, picture, replace(proposal, centre=best.centre, roll=best.roll), settings)
+    if best.score < 0.5 and proposal.prior > -settings.most_prior:  # a small proposal may lie half an eye off
+        rough = _around(network, picture, proposal, settings.retry_crop)
+        if (
+            rough.score > _HOPELESS / 4
+            and abs(rough.centre - proposal.centre) > 2 * settings.most_shift * proposal.width
+        ):
             best = _aim(network, picture, replace(proposal, centre=rough.centre, roll=rough.roll), settings)
+    if best.score < _HOPELESS / 4:
+        return best
     is_close_up = best.width > settings.mirror_above * min(picture.shape[:2])
     if best.score > _HOPELESS and is_close_up and best.cosine < settings.sure_of_roll:
         # The network leans toward whatever way up it is shown, so both ways get their turn.
@@ -68,6 +72,12 @@ def refine(network: Network, picture: np.ndarray, proposal: Window, settings: De
     if network.description.has_landmarks:
         _judge_lids(best, settings)
     return best
+
+
+def _around(network: Network, picture: np.ndarray, proposal: Window, factor: float) -> Detection:
+    """From the cheapest crop, taking in `factor` times as much. It places an eye roughly, or rules a false one out."""
+    wider = replace(proposal, width=factor * proposal.width)
+    return crop(network, picture, wider, grid.TINY_ZOOM_SIZE, may_turn=True)
 
 
 def _aim(network: Network, picture: np.ndarray, window: Window, settings: DetectorSettings) -> Detection:

@@ -27,7 +27,7 @@ class DetectorSettings:
     most_growth: float = 1.22  # or larger or smaller by this factor,
     most_turn: float = 0.25  # or rolled by this many radians.
     wide_crop: float = 1.3  # how much more a crop takes in around a weak proposal, or to tell a side
-    retry_crop: float = 2.1  # and around a strong one at which no eye was found
+    retry_crop: float = 2.1  # and around a proposal whose first crop held no eye
     widest_small_crop: float = 46  # pixels across an eye that gets a 96×64 crop, at half the cost of 128×96
     # A mirrored crop is averaged in for an eye
     mirror_below: float = 30  # that is narrower than this, whose points are noisy, and which gets the larger crop too,
