@@ -11,7 +11,6 @@ ZOOM_SIZE = (128, 96)  # of the pass over one eye
 SMALL_ZOOM_SIZE = (96, 64)  # the same at half the cost, for an eye that has few pixels anyway
 TINY_ZOOM_SIZE = (64, 64)
 ZOOM_BOX_SHARE = 84 / 128  # of a zoomed pass's width that the eye's box spans
-WIDEST_IN_SMALL_ZOOM = ZOOM_BOX_SHARE * SMALL_ZOOM_SIZE[0]  # pixels of box; a wider eye would lose some
 LEVEL_ROLL = 0.65  # radians; classes and landmarks are learnt, and mean something, up to this roll
 CLASSES = ("left", "left_glasses", "right", "right_glasses")
 

@@ -16,7 +16,7 @@ import numpy as np
 from meleye.core import landmarks
 from meleye.core.errors import InputError
 from meleye.core.labels import EyeLabel, LabelledImage
-from meleye.core.subpixel import SHIFT, fixed
+from meleye.core.subpixel import SHIFT, fixed, soft_edge
 
 _SKIN_TONES = np.array([[236, 196, 176], [214, 164, 134], [172, 120, 88], [112, 76, 58]])
 _IRIS_COLOURS = np.array([[104, 132, 158], [112, 126, 92], [134, 100, 58], [92, 58, 34]])
@@ -122,7 +122,7 @@ def render_eye(scene: EyeScene) -> RenderedImage:
     shade = _lash_shade(scene, person, centre, to_pixels)
     if scene.glasses:
         lens = np.sqrt(np.sqrt(np.square(np.square((along - 0.08) / 0.88)) + np.square(np.square(down / 0.58))))
-        shade *= (1 - 0.85 * _step(0.04 - np.abs(lens - 1), 0.02)) * (1 - scene.tint * _step(1 - lens, 0.02))
+        shade *= (1 - 0.85 * soft_edge(0.04 - np.abs(lens - 1), 0.02)) * (1 - scene.tint * soft_edge(1 - lens, 0.02))
     picture *= cv2.merge([shade] * 3)
     if scene.blur > 0:
         picture = cv2.GaussianBlur(picture, (0, 0), scene.blur)
@@ -201,18 +201,18 @@ def _paint_eyeball(
         colours[:] = np.array([175, 150, person.infrared_iris, 16])[:, None]
     sclera, tear_duct, iris, pupil = colours
     ball = (1 - 1.3 * along**2)[..., None] * sclera
-    ball += _step(-0.4 - along, 0.05)[..., None] * (0.8 * tear_duct - ball)
+    ball += soft_edge(-0.4 - along, 0.05)[..., None] * (0.8 * tear_duct - ball)
     softness = pixel / person.iris_radius
-    ball += _step(1 - reach, max(softness, 0.07))[..., None] * (texture[..., None] * iris - ball)
-    ball += _step(scene.dilation - reach, softness)[..., None] * (pupil - ball)
+    ball += soft_edge(1 - reach, max(softness, 0.07))[..., None] * (texture[..., None] * iris - ball)
+    ball += soft_edge(scene.dilation - reach, softness)[..., None] * (pupil - ball)
     upper, lower = person.lids(along, scene)
     ball *= (1 - 0.45 * np.exp(-np.maximum(down - upper, 0) / 0.04))[..., None]
     for x, y in (middle - 0.45 * person.turning_radius * lean + rng.normal(0, 0.045, (scene.glints, 2))).tolist():
-        ball += _step(0.014 - np.hypot(along - x, down - y), pixel)[..., None] * (255 - ball)
+        ball += soft_edge(0.014 - np.hypot(along - x, down - y), pixel)[..., None] * (255 - ball)
 
-    opening = np.maximum(_step(down - upper, pixel) - _step(down - lower, pixel), 0)
+    opening = np.maximum(soft_edge(down - upper, pixel) - soft_edge(down - lower, pixel), 0)
     region += opening[..., None] * (ball - region)
-    ends = _step(0.52 - np.abs(along), 0.06) * (0.75 + 0.5 * along)
+    ends = soft_edge(0.52 - np.abs(along), 0.06) * (0.75 + 0.5 * along)
     region *= (1 - ends * (0.8 * _bell(down - upper + 0.014, 0.018) + 0.25 * _bell(down - lower - 0.02, 0.014)))[
         ..., None
     ]
@@ -244,10 +244,6 @@ def _smooth_noise(rng: np.random.Generator, shape: tuple[int, int], blur: float 
 
 def _bell(distance: np.ndarray, reach: float) -> np.ndarray:
     return np.exp(-np.minimum(np.square(distance / reach), 20))
-
-
-def _step(distance: np.ndarray, softness: float) -> np.ndarray:
-    return np.clip(distance / softness + 0.5, 0, 1)
 
 
 def synthetic_eyes(

@@ -18,6 +18,7 @@ _MOST_CELLS = 64  # of a level that are decoded, which bounds the time that an u
 _DRIFT = 1.5  # a tracked eye whose width is this far from its proposal's is found anew
 _OPEN_IF_UNREADABLE = 0.6  # most eyes are open
 _HOPELESS = 0.1  # a score that no better aim will raise to an eye's
+_NOTHING = _HOPELESS / 4  # the same for a rough, wide crop, in which an eye scores less
 
 
 def confirm(
@@ -47,16 +48,13 @@ def refine(network: Network, picture: np.ndarray, proposal: Window, settings: De
     """The eye at `proposal`. Small eyes and close-ups, about which one crop leaves most doubt, get further ones."""
     if proposal.prior >= 0:
         best = _aim(network, picture, proposal, settings)
-    elif (best := _around(network, picture, proposal, settings.wide_crop)).score > _HOPELESS / 4:
+    elif (best := _around(network, picture, proposal, settings.wide_crop)).score > _NOTHING:
         best = _aim(network, picture, replace(proposal, centre=best.centre, roll=best.roll), settings)
     if best.score < 0.5 and proposal.prior > -settings.most_prior:  # a small proposal may lie half an eye off
         rough = _around(network, picture, proposal, settings.retry_crop)
-        if (
-            rough.score > _HOPELESS / 4
-            and abs(rough.centre - proposal.centre) > 2 * settings.most_shift * proposal.width
-        ):
+        if rough.score > _NOTHING and abs(rough.centre - proposal.centre) > 2 * settings.most_shift * proposal.width:
             best = _aim(network, picture, replace(proposal, centre=rough.centre, roll=rough.roll), settings)
-    if best.score < _HOPELESS / 4:
+    if best.score < _NOTHING:
         return best
     is_close_up = best.width > settings.mirror_above * min(picture.shape[:2])
     if best.score > _HOPELESS and is_close_up and best.cosine < settings.sure_of_roll:

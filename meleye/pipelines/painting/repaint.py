@@ -9,7 +9,7 @@ import numpy as np
 
 from meleye.core import landmarks
 from meleye.core.labels import EyeLabel
-from meleye.core.subpixel import SHIFT, fixed
+from meleye.core.subpixel import SHIFT, fixed, soft_edge
 
 
 def repaint_eyeball(grey: np.ndarray, eye: EyeLabel, rng: np.random.Generator) -> None:
@@ -66,9 +66,9 @@ def _eyeball(region: np.ndarray, points: np.ndarray, rng: np.random.Generator) -
     white = rng.uniform(0.55, 1.25)
     iris = skin * white * rng.uniform(0.28, 0.95) * shading  # some cameras hardly show its rim
     sclera = skin * white * (1 - rng.uniform(0.05, 0.5) * ((x - float(middle[0])) / (0.5 * width)) ** 2)
-    ball = iris + (sclera - iris) * _step(from_iris - iris_radius, max(1, iris_radius * rng.uniform(0.05, 0.3)))
+    ball = iris + (sclera - iris) * soft_edge(from_iris - iris_radius, max(1, iris_radius * rng.uniform(0.05, 0.3)))
     pupil = float(iris.mean()) * rng.uniform(0.03, 0.5)
-    ball = (pupil + (ball - pupil) * _step(from_pupil - pupil_radius, rng.uniform(1, 2))).astype(np.float32)
+    ball = (pupil + (ball - pupil) * soft_edge(from_pupil - pupil_radius, rng.uniform(1, 2))).astype(np.float32)
     for _ in range(rng.choice([0, 1, 1, 2, 2, 4, 8])):
         glint = fixed(iris_centre + rng.normal(0, 0.35 * iris_radius, 2)).tolist()
         cv2.circle(ball, glint, int(2**SHIFT * iris_radius * rng.uniform(0.03, 0.12)), 255, -1, cv2.LINE_8, SHIFT)
@@ -95,7 +95,3 @@ def _draw_lashes(region: np.ndarray, points: np.ndarray, rng: np.random.Generato
         lashes = fixed(np.stack([roots, roots + width * reach @ axes], axis=1))
         cv2.polylines(strokes, list(lashes), False, 255, 1, cv2.LINE_AA, SHIFT)
     region *= 1 - strokes * np.float32(min(0.8, width / rng.uniform(100, 220)) / 255)
-
-
-def _step(distance: np.ndarray, softness: float) -> np.ndarray:
-    return np.clip(distance / softness + 0.5, 0, 1)
