@@ -73,7 +73,8 @@ def test_open_and_roll_decode_as_in_keras(port, portrait, calibration, tmp_path)
     assert load_network(path).description == Description("mel_yolo_extended", "eyes", (16, 32), 3, True, True)
     eyes, rows = [port.eye(*cell) for cell in port.cells(str(path), x)], model(x).numpy()[0]
     assert np.abs([eye["roll"] for eye in eyes] - np.arctan2(rows[:, 69], rows[:, 68])).mean() < 0.02
-    assert np.mean([eye["open"] for eye in eyes] == (rows[:, 67] >= 0)) > 0.9
+    clear = np.abs(rows[:, 67]) > np.abs(rows[:, 67]).max() / 4  # rounding to int8 may carry the others across 0
+    assert np.array_equal(np.array([eye["open"] for eye in eyes])[clear], rows[clear, 67] >= 0)
 
 
 @pytest.mark.parametrize("int8", [False, True])
