@@ -79,10 +79,10 @@ class _Person:
         self.iris = _IRIS_COLOURS[rng.integers(4)] * rng.uniform(0.85, 1.15)
         self.infrared_iris = rng.uniform(70, 120)
         self.lashes = rng.random((70, 3))
-        self.blotches = _smooth_noise(rng, (128, 128), 5) * 0.025 + _smooth_noise(rng, (128, 128), 0.6) * 0.02
+        self.blotches = smooth_noise(rng, (128, 128), 5) * 0.025 + smooth_noise(rng, (128, 128), 0.6) * 0.02
         # Rows run from the pupil's rim to the iris's, columns once around.
         reach = np.linspace(0, 1, 32, dtype=np.float32)[:, None]
-        fibres, crypts = _smooth_noise(rng, (32, 256), (5, 0.9)), _smooth_noise(rng, (32, 256), (1.8, 2.5))
+        fibres, crypts = smooth_noise(rng, (32, 256), (5, 0.9)), smooth_noise(rng, (32, 256), (1.8, 2.5))
         self.texture = (1 + 0.08 * fibres + 0.1 * crypts) * (1.08 - 0.3 * reach**4)
 
     def lids(self, along: np.ndarray, scene: EyeScene) -> tuple[np.ndarray, np.ndarray]:
@@ -234,7 +234,7 @@ def _lash_shade(scene: EyeScene, person: _Person, centre: np.ndarray, to_pixels:
     return 1 - strokes * np.float32(min(0.65, scene.width / 320) / 255)
 
 
-def _smooth_noise(rng: np.random.Generator, shape: tuple[int, int], blur: float | tuple[float, float]) -> np.ndarray:
+def smooth_noise(rng: np.random.Generator, shape: tuple[int, int], blur: float | tuple[float, float]) -> np.ndarray:
     """Noise of deviation 1 that wraps around at its edges. `blur` is in cells: down the rows, then along them."""
     rows, columns = np.broadcast_to(blur, 2) * np.pi * 2**0.5
     gain = np.exp(-((np.fft.fftfreq(shape[0])[:, None] * rows) ** 2) - (np.fft.rfftfreq(shape[1]) * columns) ** 2)

@@ -34,7 +34,8 @@ class Augmentation:
     exposure: bool = True  # whether gamma, white balance, gain and offset vary, which they do in every tile
     infrared: float = 0.3  # the red channel alone
     grey: float = 0.25
-    eyeball: float = 0.85  # of the infrared tiles: a painted eyeball, whose pupil shows
+    eyeball: float = 0.85  # of the infrared tiles: a painted eyeball, where no pupil is labelled
+    pink_cast: float = 0.1  # of the infrared tiles: the colours of a camera that has no infrared filter
     blink: float = 0.12
     frames: float = 0.05  # clear spectacles
     dark_glasses: float = 0.025
@@ -82,6 +83,8 @@ def augment(tile: Tile, box_width: float, shares: Augmentation, rng: np.random.G
     if box_width > _SMALLEST_PAINTED and rng.random() < shares.tight_crop:
         _crop_tightly(tile, box_width, rng)
     _cover_eyes(tile, shares, rng)
+    if infrared and rng.random() < shares.pink_cast:
+        tile.pixels = tile.pixels[..., None] * np.float32(rng.uniform([0.85, 0.5, 0.7], [1, 0.85, 1]))
 
     if rng.random() < shares.uneven_light:
         tile.pixels = _light_unevenly(tile.pixels, rng)
@@ -115,7 +118,7 @@ def _change_eyes(tile: Tile, infrared: bool, shares: Augmentation, rng: np.rando
             continue
         if landmarks.open_probability(eye.landmarks) < 0.8:
             continue
-        if infrared and rng.random() < shares.eyeball:
+        if infrared and np.isnan(eye.landmarks[landmarks.PUPIL_RIM[0], 0]) and rng.random() < shares.eyeball:
             if not blink and rng.random() < 0.3:  # people open wide for an iris camera
                 move_upper_lid(tile.pixels, eye, -rng.uniform(0.1, 0.45), 0.35)
             repaint_eyeball(tile.pixels, eye, rng)

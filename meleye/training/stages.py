@@ -31,11 +31,11 @@ def train_stages(
     batches: Callable[[Stage, int], BatchSource],
     out: Path,
     seed: int = 0,
-    start: str | None = None,
+    start: tuple[str, str | Path] | None = None,
 ) -> Path:
     """Train the zoo's model `name`, and give the path of the finished weights.
 
-    It starts from random ones, but for the layers that the shipped model `start` has too.
+    It starts from random ones, but for the layers that it shares with `start`: a model's name, and its weights.
 
     Each stage has a folder in `out` and the next seed, and learns from `batches(stage, seed)`. One whose result is
     there already is passed over.
@@ -47,9 +47,10 @@ def train_stages(
             keras.utils.set_random_seed(stage_seed)
             model = models.build(name, weights=weights)
             if start and not weights:
-                for layer in models.build(start, weights="pretrained").layers:
-                    if layer.weights:
-                        model.get_layer(layer.name).set_weights(layer.get_weights())
+                known = {layer.name: layer for layer in models.build(start[0], weights=start[1]).layers}
+                for layer in model.layers:
+                    if layer.name in known:
+                        layer.set_weights(known[layer.name].get_weights())
             train_stage(model, stage, models.entry(name).loss(), batches(stage, stage_seed), folder)
             save_without_optimiser(model, folder / RESULT)
             (folder / CHECKPOINT).unlink()

@@ -1,0 +1,1 @@
+"""Openly licensed pictures: where they come from, and how open models label them."""
