@@ -68,7 +68,7 @@ class Eyeball:
         inner += soft_edge(shot.dilation - reach, pixel * rng.uniform(1, 2))[..., None] * (pupil - inner)
 
         facing = np.maximum(dot(unit(ball - self.centre), unit(lamp - self.centre)), 0)
-        sclera = (1 - rng.uniform(0.15, 0.6) * (1 - facing))[..., None] * (1 if shot.infrared else [1, 0.94, 0.9])
+        sclera = (1 - rng.uniform(0.15, 0.6) * (1 - facing))[..., None] * ([1] * 3 if shot.infrared else [1, 0.94, 0.9])
         # The limbus is where the rays that reach the plane of the iris unbent leave its disc.
         length = dot(self.iris_centre - camera.place, self.axes[2]) / dot(rays, self.axes[2])
         flat = np.linalg.norm(camera.place + length[..., None] * rays - self.iris_centre, axis=2) / radius
