@@ -31,7 +31,7 @@ def _open() -> Recipe:
     stages = {
         FINDER: (
             stage("learn", 36_000, (5e-3, 3e-4), finder, repeats=3),  # a batch takes three steps' time to make
-            stage("settle", 24_000, (1.2e-3, 1e-6), finder, repeats=3, **_SETTLING),
+            stage("settle", 18_000, (1.2e-3, 1e-6), finder, repeats=3, **_SETTLING),
         ),
         MEL_YOLO: (
             stage("learn", 28_000, (6e-3, 2e-4), shares, hard_negatives=True),

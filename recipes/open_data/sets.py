@@ -31,14 +31,19 @@ _HERE = Path(__file__).parent
 
 def load_open(clones: Path, folder: Path, teachers: Path | None = None) -> Sets:
     """Fetch, label and render. `teachers` is a Python that has teachers.txt installed; by default one is set up."""
-    folders = {name: folder / "pictures" / name for name in sources.SOURCES}
+    folders = _folders(folder)
     if waiting := [name for name in folders if not (folders[name] / "teachers.npz").exists()]:
         for name in waiting:
             extract(sources.SOURCES[name], clones, folders[name])
         python = teachers or _install_teachers(folder / "teachers")
         subprocess.run([python, _HERE / "teachers.py", *(folders[name] for name in waiting)], check=True)
-    sets = _kept(folder / "labelled.pickle", partial(_label, folders))
-    return sets | _kept(folder / "made.pickle", partial(_make, sets))
+    sets = labelled(folder)
+    return sets | kept(folder / "made.pickle", partial(_make, sets))
+
+
+def labelled(folder: Path) -> Sets:
+    """The sources' own pictures, once the teachers have seen them."""
+    return kept(folder / "labelled.pickle", partial(_label, _folders(folder)))
 
 
 def extract(source: sources.Source, clones: Path, folder: Path) -> None:
@@ -64,6 +69,10 @@ def _render_portrait(
     return [render(portrait, shots.Shot(**vars(draw(rng)) | fixed), rng) for rng in generators]
 
 
+def _folders(folder: Path) -> dict[str, Path]:
+    return {name: folder / "pictures" / name for name in sources.SOURCES}
+
+
 def _label(folders: Mapping[str, Path]) -> Sets:
     of_faces = {name: folder for name, folder in folders.items() if sources.SOURCES[name].has_faces}
     empty = [image for name, folder in folders.items() if name not in of_faces for image in without_faces(folder)]
@@ -85,7 +94,8 @@ def _portraits(sets: Sets) -> list[Portrait]:
     return [image for images in sets.values() for image in images if isinstance(image, Portrait)]
 
 
-def _kept(path: Path, make: Callable[[], Sets]) -> Sets:
+def kept(path: Path, make: Callable[[], Sets]) -> Sets:
+    """What `make` gives, or gave in an earlier run."""
     if not path.exists():
         with writing(path) as draft, draft.open("wb") as file:
             pickle.dump(make(), file)
