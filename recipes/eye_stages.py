@@ -20,6 +20,7 @@ class Recipe:
     starts: Mapping[str, str]  # the network that one starts from: this recipe's, or else the shipped one
     shares: Mapping[str, float]  # on which confidence is calibrated
     mining_shares: Mapping[str, float]
+    is_free: bool = False  # for any use
 
 
 def _open() -> Recipe:
@@ -39,7 +40,7 @@ def _open() -> Recipe:
         ),
         PAPERS: (stage("mish", 1_500, (2e-4, 1e-6), shares, augmentation=_GENTLER, weight_decay=0.01, **_SETTLING),),
     }
-    return Recipe(stages, {PAPERS: MEL_YOLO}, shares, mining)
+    return Recipe(stages, {PAPERS: MEL_YOLO}, shares, mining, is_free=True)
 
 
 def _research() -> Recipe:

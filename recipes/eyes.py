@@ -45,6 +45,7 @@ class Trainer:
             start = other, self.result(other) if other in self.recipe.stages else "pretrained"
         result = train_stages(name, self.recipe.stages[name], partial(self.batches, name), self.out / name, start=start)
         model = models.build(name, weights=result)
+        model.get_layer("standardise").free_weights = self.recipe.is_free
         if name != FINDER:
             gain = calibrate(model, *weighted(self.sets, self.recipe.shares), self.hard_negatives(), crops=4096)
             print(f"{name}: confidence scaled by {gain:.2f}")

@@ -1,6 +1,7 @@
 """The small files that go with a recording: its frames' times, its calibration targets and its lights."""
 
 import math
+import re
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,7 @@ def read_targets(source: Any) -> pd.DataFrame:
     name = source if isinstance(source, str | PathLike) else "targets"
     if isinstance(source, str | PathLike):
         rows = list(text.table(_file(source), ("time", "x", "y"), ("end", "use")))
+        _check_thousands(Path(source), rows)
     else:
         given = pd.DataFrame(source).reindex(columns=["time", "x", "y", "end", "use"])
         rows = list(enumerate(given.astype(object).fillna("").to_numpy().tolist(), 1))
@@ -41,7 +43,8 @@ def read_targets(source: Any) -> pd.DataFrame:
         with text.at(Path(name), line):
             if (use := str(use).lower() or _USES[0]) not in _USES:
                 raise ValueError(f"the use is {text.quoted(use)}. Write calibrate or validate.")
-            records.append((_number(time), math.nan if end == "" else _number(end), _number(x), _number(y), use))
+            time, x, y = map(text.number, (time, x, y))
+            records.append((time, math.nan if end == "" else text.number(end), x, y, use))
             if records[-1][1] <= records[-1][0]:
                 raise ValueError("the target ends before it appears. Give both in seconds, on the frames' clock.")
     targets = pd.DataFrame(records, columns=["time", "end", "x", "y", "use"]).sort_values("time", ignore_index=True)
@@ -84,17 +87,18 @@ def _column(path: Path) -> list[float]:
     values = []
     for line, (cell,) in rows:
         with text.at(path, line):
-            values.append(_number(cell))
+            values.append(text.number(cell))
     return values
 
 
-def _number(cell: Any) -> float:
-    try:
-        if math.isfinite(value := float(str(cell).replace("−", "-"))):
-            return value
-    except ValueError:
-        pass
-    raise ValueError(f"{text.quoted(cell)} is not a number. Write one such as 12.5.")
+def _check_thousands(path: Path, rows: list[tuple[int, list[Any]]]) -> None:
+    """Beside a place such as 960, `1.800` may be 1800 with a mark for thousands."""
+    places = [(line, cell) for line, (_, x, y, *_) in rows for cell in (x, y)]
+    if any(re.fullmatch(r"-?[1-9]\d\d", cell) for _, cell in places):
+        for line, cell in places:
+            if re.fullmatch(r"-?[1-9]\d?\.\d{3}", cell):
+                readings = f"{float(cell):g} or {cell.replace('.', '')}"
+                raise InputError(f"{path}, line {line}: {cell} could be {readings}. Write one of those.")
 
 
 def _file(source: str | PathLike) -> Path:

@@ -18,14 +18,14 @@ from meleye.io.files import check_free
 from meleye.io.labelled import pixels_of
 
 _CURVE_THRESHOLD = 0.05
-_FIGURES = ("precision_recall.png", "errors.png", "confusion.png", "worst.png")
+_FIGURES = ("precision_recall.png", "classes.png", "errors.png", "confusion.png", "worst.png")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     label_options.add_input(parser)
     add = parser.add_argument
     add("--split", choices=("train", "val", "test", "all"), help="of a set with parts (default: test, or else val)")
-    add("--model", metavar="FILE", help="a trained or exported model (default: the shipped one)")
+    add("--model", metavar="FILE|NAME", help="a trained, exported or shipped model, such as open")
     add("--threshold", type=float, help="the lowest score (default: the detector's)")
     add("--out", type=Path, metavar="DIR", help="write curves, and for eyes confusion matrices and the worst cases")
     add("--overwrite", action="store_true", help="replace outputs that exist")
@@ -50,8 +50,10 @@ def run(args: argparse.Namespace) -> int:
 
         lenient = copy.copy(detector)
         lenient.threshold = min(detector.threshold, _CURVE_THRESHOLD)
+        traced = _evaluate(lenient, images, "tracing the curves")
         figures = (
-            evaluation.plot_precision_recall(_evaluate(lenient, images, "tracing the curves")),
+            evaluation.plot_precision_recall(traced),
+            evaluation.plot_classes(traced),
             evaluation.plot_errors(result),
             evaluation.plot_confusion(result),
             evaluation.plot_worst(result),

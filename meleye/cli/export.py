@@ -40,9 +40,10 @@ def run(args: argparse.Namespace) -> int:
     check_free(args.out, args.overwrite, (Path(args.model),))
     use_tensorflow_backend()
     from meleye import export, models
+    from meleye.models.zoo import build_shipped
 
-    named = args.model in models.list_models()
-    model = models.build(args.model, weights="pretrained") if named else models.load_model(args.model)
+    named = args.model in (*models.list_models(), *weights.names())
+    model = build_shipped(args.model) if named else models.load_model(args.model)
     with warnings.catch_warnings(action="ignore"):  # the converters warn of their own internals
         agreement = export.save(model, args.out, args.format, args.calibrate, args.overwrite, args.size)
     size = sum(file.stat().st_size for file in _files(args.out))

@@ -8,7 +8,7 @@ from meleye.io.images import find_images
 
 
 def add_detector(parser: argparse.ArgumentParser, threshold: float) -> None:
-    about = "a trained or exported model, or the name of a shipped one (default: the fastest shipped one)"
+    about = "a trained or exported model, or a shipped one: for eyes, research (the default) or open"
     parser.add_argument("--model", metavar="FILE|NAME", help=about)
     parser.add_argument("--threshold", type=float, default=threshold, help="the lowest score (default: %(default)s)")
 

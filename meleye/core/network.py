@@ -61,6 +61,7 @@ class Description:
     attributes: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)  # their logits end each cell
     outputs: tuple[str, ...] = ()  # the names of heads that a user added, which follow the levels
     size: tuple[int, int] | None = None  # width and height, of a file for one size
+    free_weights: bool = False  # it started from the open weights, so the detector's other network is open too
 
     def to_json(self) -> str:
         """The fields, and notes for someone who has the file and nothing else."""
@@ -89,7 +90,16 @@ class Description:
         strides, channels = tuple(notes["strides"]), notes["input"]["shape"][-1]
         has = notes["has_landmarks"], notes["has_open_and_roll"]
         added = checked(notes.get("attributes")), tuple(notes.get("added_outputs", ()))
-        return cls(notes["model"], notes["kind"], strides, channels, *has, *added, fixed_size(text))
+        return cls(
+            notes["model"],
+            notes["kind"],
+            strides,
+            channels,
+            *has,
+            *added,
+            fixed_size(text),
+            notes.get("free_weights", False),
+        )
 
     def _notes_on_values(self) -> dict[str, Any]:
         if self.kind == "faces":

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
 from meleye.datasets.formats import (
+    bioid,
     box_table,
     circles,
     coco,
@@ -58,6 +59,7 @@ FORMATS = {
     "contours": Format(contours),
     "teyed": Format(teyed),
     "ibug": Format(ibug),
+    "bioid": Format(bioid),
     "wider": Format(wider, download=True),
     "fddb": Format(fddb, download=True),
     "mrl": Format(mrl, by_name=True),

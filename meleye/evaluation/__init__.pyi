@@ -2,6 +2,7 @@ from .eye_scores import EyeEvaluation as EyeEvaluation
 from .eye_scores import evaluate_eyes as evaluate_eyes
 from .face_rates import evaluate_faces as evaluate_faces
 from .fddb import evaluate_fddb as evaluate_fddb
+from .plots import plot_classes as plot_classes
 from .plots import plot_confusion as plot_confusion
 from .plots import plot_errors as plot_errors
 from .plots import plot_precision_recall as plot_precision_recall

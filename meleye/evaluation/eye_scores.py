@@ -1,5 +1,6 @@
 """Scores of eye detections against labels. Every figure is in percent; what the labels cannot tell is left out."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +9,8 @@ import numpy as np
 
 from meleye.core import landmarks
 from meleye.core.errors import InputError
-from meleye.core.labels import LabelledImage
-from meleye.core.results import Eyes
+from meleye.core.labels import EyeLabel, LabelledImage
+from meleye.core.results import Eye, Eyes
 from meleye.evaluation.eye_matching import ATTRIBUTES, Comparison, Match, compare
 
 IOUS = (0.5, 0.6, 0.7, 0.8)
@@ -110,8 +111,20 @@ class EyeEvaluation:
             comparison = compare(old.image, old.eyes, least_iou)
             ranked += [(match.eye.score, True) for match in comparison.matches if match.eye is not None]
             ranked += [(eye.score, False) for eye in comparison.extras]
-        hits = np.cumsum([hit for _, hit in sorted(ranked, key=lambda pair: (-pair[0], pair[1]))])
-        return PrecisionRecall(100 * hits / np.arange(1, len(hits) + 1), 100 * hits / max(1, len(self.matches)))
+        return _curve(ranked, len(self.matches))
+
+    def precision_recall_by_class(self) -> dict[str, PrecisionRecall]:
+        """The paper's figure 7: a curve at IoU 0.5 for each side, with and without glasses, that has labelled eyes.
+
+        A detection counts in the class that it gives. One on an eye whose side or glasses are unlabelled is left out.
+        """
+        known = [match for match in self.matches if None not in (match.label.side, match.label.glasses)]
+        given = [(match.eye, _class_of(match.eye) == _class_of(match.label)) for match in known if match.eye]
+        given += [(eye, False) for comparison in self.comparisons for eye in comparison.extras]
+        return {
+            name: _curve([(eye.score, hit) for eye, hit in given if _class_of(eye) == name], count)
+            for name, count in sorted(Counter(_class_of(match.label) for match in known).items())
+        }
 
     def confusion(self, attribute: str) -> np.ndarray:
         """(2, 3) counts of eyes. Rows are the true `ANSWERS[attribute]`; columns the given ones, then missed eyes."""
@@ -164,6 +177,16 @@ def format_table(title: str, table: Table) -> str:
     lines += [[name, *(f"{row[c]:.1f}" if c in row else "-" for c in columns)] for name, row in table.items()]
     first, *widths = (max(map(len, cells)) for cells in zip(*lines, strict=True))
     return "\n".join("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in lines)
+
+
+def _curve(ranked: Sequence[tuple[float, bool]], labelled: int) -> PrecisionRecall:
+    """From each detection's score and whether it is right. Among equal scores, the wrong ones come first."""
+    hits = np.cumsum([hit for _, hit in sorted(ranked, key=lambda pair: (-pair[0], pair[1]))])
+    return PrecisionRecall(100 * hits / np.arange(1, len(hits) + 1), 100 * hits / max(1, labelled))
+
+
+def _class_of(eye: Eye | EyeLabel) -> str:
+    return f"{eye.side}, {'glasses' if eye.glasses else 'no glasses'}"
 
 
 def _percent(values: Iterable[Any], middle: Callable[[np.ndarray], Any] = np.mean) -> float:

@@ -79,6 +79,11 @@ def plot_precision_recall(evaluation: EyeEvaluation) -> Figure:
     return plot_curves({f"IoU {least}": evaluation.precision_recall(least) for least in IOUS})
 
 
+def plot_classes(evaluation: EyeEvaluation) -> Figure:
+    """A curve of precision and recall for each of the paper's four classes."""
+    return plot_curves(evaluation.precision_recall_by_class())
+
+
 def plot_errors(evaluation: EyeEvaluation) -> Figure:
     """The cumulative distribution of each landmark group's error. Missed eyes keep a curve below 100."""
     figure = Figure((5.5, 4.5), layout="constrained")
@@ -163,7 +168,8 @@ def _plot_lines(lines: Mapping[str, tuple], xlabel: str, right: float, ylabel: s
         axes.plot(x, y, label=label)
     axes.set(xlabel=xlabel, ylabel=ylabel, xlim=(0, right), ylim=(0, 101))
     axes.grid(alpha=0.3)
-    axes.legend(loc="best")
+    if lines:
+        axes.legend(loc="best")
     return figure
 
 

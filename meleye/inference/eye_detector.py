@@ -19,7 +19,7 @@ from meleye.inference.people import Person
 from meleye.inference.propose import merge, propose, pyramid
 from meleye.inference.settings import DetectorSettings, check_channel_order, check_threshold
 from meleye.io.images import Source, as_picture
-from meleye.runtime.loading import load_network
+from meleye.runtime.loading import is_shipped, load_network
 
 THRESHOLD = 0.5
 Region = tuple[float, float, float, float]
@@ -29,12 +29,13 @@ class EyeDetector:
     """Finds and measures every eye in a picture, at any roll. Threads may share one, and it pickles.
 
     Args:
-        model: a trained or exported MEL-YOLO or finder, as a file or a Keras model. By default the shipped ones.
+        model: `"research"`, the default; `"open"`, whose weights are free for any use; or a trained or exported
+            MEL-YOLO or finder, as a file or a Keras model.
         threshold: the lowest score that is reported.
         refine: `False` gives the paper's single pass: the network's own points, of upright eyes, with no edge fitting.
         channel_order: `"bgr"` for OpenCV's arrays.
         max_people: report only this many people, the nearest ones. Far faces are then not looked for, which is quicker.
-        finder: your own finder, beside your own `model`.
+        finder: your own finder, or `"open/eye_finder"`, beside your own `model`.
         settings: the numbers that steer each step.
 
     Example:
@@ -57,16 +58,21 @@ class EyeDetector:
         check_channel_order(channel_order)
         if max_people is not None and not (isinstance(max_people, int | np.integer) and max_people > 0):
             raise InputError(f"max_people is {max_people!r}. Give a whole number above 0, or None for everybody.")
-        if model is not None and (model := load_network(model)).description.kind == "finder" and finder is None:
+        is_own = model is not None and not is_shipped(model)
+        model, finder = (None if one is None else load_network(one) for one in (model, finder))
+        if model is not None and model.description.kind == "finder" and finder is None:
             model, finder = None, model
-        self.network = load_network(weights.EYES if model is None else model)
-        self.finder = load_network(weights.FINDER if finder is None else finder)
+        # The network that is not given has the terms of the one that is.
+        is_free = any(one.description.free_weights for one in (model, finder) if one is not None)
+        shipped = weights.SETS["open" if is_free else "research"]
+        self.network = load_network(shipped / weights.EYES.name if model is None else model)
+        self.finder = load_network(shipped / weights.FINDER.name if finder is None else finder)
         if self.network.description.kind != "eyes":
             raise InputError(f"{self.network.name} does not find eyes. Give an eye model, or none for the shipped one.")
         if self.finder.description.kind != "finder":
             raise InputError(f"{self.finder.name} is no finder. Give one trained from eye_finder, or none.")
         # A model that was trained on another camera may know eyes that the shipped finder does not.
-        self._also_scans = model is not None and finder is None
+        self._also_scans = is_own and finder is None
         self.threshold = threshold
         self.refine = refine
         self.channel_order = channel_order

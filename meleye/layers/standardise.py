@@ -23,12 +23,20 @@ class Standardise(Float32Layer):
     Args:
         multiple: the bottom and the right are padded to a multiple of this, which moves no coordinate.
         shown_size: the height and width that `summary` shows from here on, where the input's are open.
+        free_weights: whether the model started from the open weights. Keras saves no such note for a whole model.
     """
 
-    def __init__(self, multiple: int = 32, shown_size: Sequence[int | None] = (None, None), **kwargs: Any) -> None:
+    def __init__(
+        self,
+        multiple: int = 32,
+        shown_size: Sequence[int | None] = (None, None),
+        free_weights: bool = False,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         self.multiple = multiple
         self.shown_size = tuple(shown_size)
+        self.free_weights = free_weights
 
     def call(self, x: Any) -> Any:
         x = ops.cast(x, "float32")
@@ -43,7 +51,7 @@ class Standardise(Float32Layer):
         return batch, *(side and side + -side % self.multiple for side in sides), channels
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"multiple": self.multiple, "shown_size": self.shown_size}
+        return super().get_config() | {name: getattr(self, name) for name in ("multiple", "shown_size", "free_weights")}
 
 
 def _standardised(x: Any) -> Any:

@@ -29,6 +29,8 @@ _MOBILENET_V3 = (
     [(96, 40, True), (120, 40, True)],
     [(160, 64, True), (160, 64, True)],
 )
+_MOBILENET = ((128, 2), (256, 2), (512, 6), (1024, 2))  # channels, separable convolutions
+_RESNET152 = ((64, 3), (128, 8), (256, 36), (512, 3))  # the channels of a block's waist, blocks
 _DARKNET19 = ((32, 1), (64, 1), (128, 3), (256, 3), (512, 5), (1024, 5))  # channels, convolutions
 _RESIDUAL_GAIN = 0.3  # as in the sandglass blocks, so that no backbone starts with an advantage
 
@@ -90,6 +92,21 @@ def darknet19(x: Any, activation: str) -> list[Any]:
     return stages[1:]
 
 
+def resnet152(x: Any, activation: str) -> list[Any]:
+    """ResNet-152 (He et al. 2016), the one network of that depth that comes with DarkNet."""
+    stages = [x := ConvNorm(_RESNET152[0][0], 7, 2, activation)(x)]
+    x = keras.layers.MaxPool2D(3, 2, "same")(x)
+    for stage, (waist, count) in enumerate(_RESNET152):
+        for number in range(count):
+            strides = 2 if stage and not number else 1
+            branch = ConvNorm(waist, 3, strides, activation)(ConvNorm(waist, activation=activation)(x))
+            skip = x if number else ConvNorm(4 * waist, 1, strides)(x)
+            x = keras.layers.Add()([skip, ConvNorm(4 * waist, initial_gain=_RESIDUAL_GAIN)(branch)])
+            x = keras.layers.ReLU(negative_slope=0.1 * (activation == "leaky"))(x)
+        stages.append(x)
+    return stages
+
+
 def mobilenext(x: Any, activation: str) -> list[Any]:
     """MobileNeXt (Zhou et al. 2020). Its sandglass strides in its last layer, and then has no skip."""
     stages = [x := ConvNorm(32, 3, 2, activation)(x)]
@@ -101,6 +118,17 @@ def mobilenext(x: Any, activation: str) -> list[Any]:
                 x = keras.layers.Add()([x, ConvNorm(None, 3, initial_gain=_RESIDUAL_GAIN)(branch)])
             else:
                 x = ConvNorm(None, 3, 1 if number else 2)(branch)
+        stages.append(x)
+    return stages
+
+
+def mobilenet(x: Any, activation: str) -> list[Any]:
+    """The first MobileNet (Howard et al. 2017), at width 1.0."""
+    x = ConvNorm(None, 3, 1, activation)(ConvNorm(32, 3, 2, activation)(x))
+    stages = [x := ConvNorm(64, activation=activation)(x)]
+    for filters, count in _MOBILENET:
+        for number in range(count):
+            x = ConvNorm(filters, activation=activation)(ConvNorm(None, 3, 1 if number else 2, activation)(x))
         stages.append(x)
     return stages
 

@@ -14,6 +14,7 @@ from meleye.core.errors import InputError
 from meleye.layers import AnchorDecoder, AttributeHead, ConvNorm, FinderGrid, GridDecoder, SideDecoder, Upsample
 from meleye.models import backbones
 from meleye.models.loading import Shape, copy_weights, picture_input, with_weights
+from meleye.weights import SETS
 
 _PAPER_SHAPE = (288, 384, 3)
 _NAMES = {"mish": "mel_yolo", "hard_swish": "mel_yolo_fast"}
@@ -37,7 +38,8 @@ def build_mel_yolo(
     Args:
         input_shape: height, width and channels. The sides are multiples of 32, or `None`. They set the shapes that
             `summary` shows; the model runs on any size. Shipped weights serve 3 channels or 1.
-        weights: `None` for random weights, `"pretrained"` for the shipped ones, or a weights file.
+        weights: `None` for random weights, `"pretrained"` for the research ones, `"open"` for those that are free for
+            any use, or a weights file.
         anchors: width and height in pixels, at stride 16 and at stride 32. Shipped weights are refitted to them.
         activation: the paper's `"mish"`, or `"hard_swish"` for `mel_yolo_fast`. Either loads the other's weights.
         landmark_coding: the paper's `"denormalised"`, or `"sigmoid"`, which it compares that with.
@@ -45,7 +47,7 @@ def build_mel_yolo(
     """
     if activation not in _NAMES:
         raise InputError(f"activation is {activation!r}. Give 'mish' or 'hard_swish'.")
-    if weights == "pretrained" and landmark_coding != "denormalised":
+    if weights in SETS and landmark_coding != "denormalised":
         raise InputError("The shipped weights use de-normalised landmarks. Leave out `weights` or `landmark_coding`.")
     options = input_shape, weights, anchors, landmark_coding
     return build_on_backbone(_NAMES[activation], backbones.sandglass, activation, *options, attributes=attributes)
@@ -77,10 +79,11 @@ def build_on_backbone(
     levels = zip(features, grid.STRIDES, anchors, further, strict=True)
     heads = [_head(*level, landmark_coding, extended, attributes) for level in levels]
     model = keras.Model(image, keras.layers.Concatenate(axis=1, dtype="float32", name="eyes")(heads), name=name)
-    if weights != "pretrained" or (not attributes and np.array_equal(anchors, grid.ANCHORS)):
+    if weights not in SETS or (not attributes and np.array_equal(anchors, grid.ANCHORS)):
         return with_weights(model, weights)
     shipped = build_on_backbone(name, backbone, activation, input_shape, weights, extended=extended)
     copy_weights(shipped, model)
+    model.get_layer("standardise").free_weights = weights == "open"
     _refit_to_anchors(model, anchors)
     return model
 

@@ -23,6 +23,7 @@ from meleye.layers import (
     Inception,
     Upsample,
 )
+from meleye.models import backbones
 from meleye.models.loading import Shape, picture_input, with_weights
 
 _CENTER_FEATURES = 4
@@ -170,6 +171,14 @@ def _single_scale(x: Any) -> Any:
         x = ConvNorm(64, activation="relu", name=f"plain{number}_1")(x)
         x = ConvNorm(128, 3, activation="relu", name=f"plain{number}_2")(x)
     return x
+
+
+def build_face_mobilenet(input_shape: Shape = (None, None, 3), weights: str | Path | None = None) -> keras.Model:
+    """The FaceYoLo paper's rival on phones, read as an SSD: a head on each of MobileNet's last three stages."""
+    image, pixels = picture_input(input_shape)
+    scales = zip(backbones.mobilenet(pixels, "relu6")[-3:], sorted(_YOLOV3_LEVELS.items()), strict=True)
+    levels = [Level(x, stride, cell_anchors(sides, stride, densify=False)) for x, (stride, (_, sides)) in scales]
+    return with_weights(keras.Model(image, face_head(levels, 1), name="face_mobilenet"), weights)
 
 
 def build_yolov3(

@@ -1,5 +1,6 @@
 """Finding a detector's parts in a Keras model, which a user may have wrapped or given further heads."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import keras
@@ -87,6 +88,11 @@ def cut_at_grid(model: keras.Model) -> keras.Model:
 
 
 def describe(model: keras.Model) -> Description:
+    is_free = any(getattr(layer, "free_weights", False) for layer in model._flatten_layers())
+    return replace(_describe_outputs(model), free_weights=is_free)
+
+
+def _describe_outputs(model: keras.Model) -> Description:
     grids, outputs = _grids(model), tuple(parts_of(model).outputs)
     common = tuple(layer.stride for layer in grids), _channels(model)
     if isinstance(grids[0], FinderGrid):

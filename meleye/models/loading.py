@@ -37,13 +37,14 @@ def load_model(path: str | os.PathLike) -> keras.Model:
 
 
 def with_weights(model: keras.Model, weights: str | os.PathLike | None) -> keras.Model:
-    """`model` with `"pretrained"` weights, those of a file, or its random ones for `None`."""
+    """`model` with shipped weights (see `weights.SETS`), those of a file, or its random ones for `None`."""
     if weights is None:
         return model
-    if weights == "pretrained":
-        weights = shipped.FOLDER / f"{model.name}.weights.h5"
+    if weights in shipped.SETS:
+        kind, weights = "open" if weights == "open" else "shipped", shipped.SETS[weights] / f"{model.name}.weights.h5"
         if not weights.exists():
-            raise InputError(f"{model.name} has no shipped weights. Leave out `weights`, and train it.")
+            raise InputError(f"{model.name} has no {kind} weights. Leave out `weights`, and train it.")
+        model.get_layer("standardise").free_weights = kind == "open"
         channels = model.input_shape[-1]
         if channels not in (1, 3):
             raise InputError(f"The shipped weights are for RGB or grey pictures, not {channels} channels. Give 3 or 1.")
@@ -52,7 +53,7 @@ def with_weights(model: keras.Model, weights: str | os.PathLike | None) -> keras
             copy_weights(with_weights(in_colour, weights), model)
             return model
     if not Path(weights).is_file():
-        raise InputError(f"{weights} does not exist. Give 'pretrained', or a .weights.h5 or .keras file.")
+        raise InputError(f"{weights} does not exist. Give 'pretrained', 'open', or a .weights.h5 or .keras file.")
     try:
         model.load_weights(weights)
     except Exception as error:  # as above

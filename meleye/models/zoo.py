@@ -14,7 +14,7 @@ from meleye.losses import FaceQualityLoss, FaceYoloLoss, FinderLoss, MelYoloLoss
 from meleye.losses.terms import SumOfTerms
 from meleye.models import backbones
 from meleye.models.eyes import build_eye_finder, build_mel_yolo, build_on_backbone
-from meleye.models.faces import build_face_sandglass, build_face_yolo, build_yolov3
+from meleye.models.faces import build_face_mobilenet, build_face_sandglass, build_face_yolo, build_yolov3
 from meleye.models.graph import cut_at_grid
 
 
@@ -72,6 +72,8 @@ _ENTRIES = (
     Entry("face_sandglass", "faces", "sandglass blocks at finer strides", build_face_sandglass, FaceQualityLoss),
     _yolov3("yolov3", "YOLOv3 on DarkNet-53, one class", backbones.darknet),
     _yolov3("yolov3_darknet19", "YOLOv3 on DarkNet-19, one class", backbones.darknet19),
+    _yolov3("yolov3_darknet152", "YOLOv3 on DarkNet's ResNet-152, one class", backbones.resnet152),
+    Entry("face_mobilenet", "faces", "an SSD on MobileNet", build_face_mobilenet, FaceYoloLoss),
 )
 _ZOO = {found.name: found for found in _ENTRIES}
 
@@ -93,6 +95,12 @@ def entry(name: str) -> Entry:
 def build(name: str, **options: Any) -> keras.Model:
     """The network called `name`. `options` go to its builder, such as `input_shape` and `weights`."""
     return entry(name).build(**options)
+
+
+def build_shipped(name: str) -> keras.Model:
+    """The network and weights that a name such as `mel_yolo`, `open/mel_yolo` or `open` stands for."""
+    network, weights = shipped.parse(name)
+    return build(network, weights=weights)
 
 
 def count_parameters(model: keras.Model) -> int:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
-import cv2
 import numpy as np
 
 from meleye.core import finder, grid
@@ -109,9 +108,10 @@ def _whole_picture(image: LabelledImage, rng: np.random.Generator) -> Tile:
         centre = centre + size * rng.uniform(-0.15, 0.15, 2)
     tile = cut_tile(image, picture, View.centred(centre, scale, grid.FRAME_SIZE))
     tile.drop_eyes_outside()
-    if rng.random() < _PAPER_SHARE:  # contrast and brightness
-        tile.pixels = cv2.addWeighted(tile.pixels, rng.uniform(0.6, 1.4), tile.pixels, 0, rng.uniform(-30, 30))
-    tile.pixels = blank_outside(standardise(tile.pixels, tile.inside), tile.inside)
+    pixels = standardise(tile.pixels, tile.inside)
+    if rng.random() < _PAPER_SHARE:  # contrast and brightness, after the standardising that would undo them
+        pixels = pixels * np.float32(rng.uniform(0.6, 1.4)) + np.float32(rng.uniform(-0.5, 0.5))
+    tile.pixels = blank_outside(pixels, tile.inside)
     return tile
 
 

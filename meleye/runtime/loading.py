@@ -69,6 +69,13 @@ class _ExportedNetwork:
         vars(self).update(state, _threads=threading.local())
 
 
+def is_shipped(model: Any) -> bool:
+    """Whether `model` is a shipped model's name, and no model of that name is in the working folder."""
+    if not isinstance(model, str | os.PathLike) or (path := Path(model)).is_file() or engines.is_saved_model(path):
+        return False
+    return path.as_posix() in weights.names()
+
+
 def _starter(model: Any) -> Callable[[], engines.Engine]:
     """A call that starts the model's runtime, and that pickles. Only Keras and SavedModel files import TensorFlow."""
     if isinstance(model, bytes):
@@ -76,9 +83,10 @@ def _starter(model: Any) -> Callable[[], engines.Engine]:
     if not isinstance(model, str | os.PathLike):
         return _starter(_converted(model))
     path = Path(model)
-    if not path.exists() and os.fspath(model) in weights.names():
-        ready = weights.FOLDER / f"{path}.tflite"
-        return _starter(ready if ready.exists() else _converted(path))
+    if is_shipped(model):
+        network, which = weights.parse(path.as_posix())
+        ready = weights.SETS[which] / f"{network}.tflite"
+        return _starter(ready if ready.exists() else _converted(path.as_posix()))
     if not path.exists():
         raise InputError(f"{path} does not exist. {_REMEDY}")
     if engines.is_saved_model(path):
@@ -100,8 +108,9 @@ def _converted(model: Any) -> bytes:
     """The LiteRT file of a Keras model, of a path to one, or of a shipped model's name."""
     import_tensorflow()
     from meleye import models
+    from meleye.models.zoo import build_shipped
     from meleye.runtime.conversion import to_litert
 
-    if isinstance(model, Path):
-        model = models.load_model(model) if model.exists() else models.build(model.name, weights="pretrained")
+    if isinstance(model, str | Path):
+        model = build_shipped(model) if isinstance(model, str) else models.load_model(model)
     return to_litert(model)

@@ -11,12 +11,13 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from meleye import models, tasks
+from meleye import models, tasks, weights
 from meleye.core.attributes import Attributes
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
 from meleye.losses.terms import SumOfTerms
 from meleye.models.graph import describe
+from meleye.models.zoo import build_shipped
 from meleye.pipelines.augment import Augmentation
 from meleye.training import distribution
 from meleye.training.anchors import eye_anchors
@@ -58,7 +59,7 @@ class Plan:
         if _is_file(self.model):
             return models.load_model(self.model)
         if self.stage.name == "fine-tune":
-            return models.build(self.model, weights="pretrained")
+            return build_shipped(self.model)
         return models.build(self.model, **({"anchors": eye_anchors(images)} if self.kmeans_anchors else {}))
 
     def loss(self, model: keras.Model) -> SumOfTerms:
@@ -97,18 +98,20 @@ class Plan:
 def plan_run(settings: Settings, images: Sequence[LabelledImage], devices: int) -> Plan:
     """Fill what `settings` leave open, and refuse what does not go together."""
     model = os.fspath(settings.model or _default_model(settings, images))
-    if _is_file(model) and settings.recipe not in (None, "fine-tune"):
+    network = weights.parse(model)[0] if model in weights.names() else model
+    names_weights = _is_file(model) or network != model
+    if names_weights and settings.recipe not in (None, "fine-tune"):
         raise InputError(f"The recipe {settings.recipe} would discard the weights in {model}. Give a model's name.")
     saved = _trainable(model) if _is_file(model) else None
     task, attributes = (
-        (tasks.task_for(model), {}) if saved is None else (tasks.task_for(saved), describe(saved).attributes)
+        (tasks.task_for(network), {}) if saved is None else (tasks.task_for(saved), describe(saved).attributes)
     )
     if not task.is_labelled_in(images):
         raise InputError(
             f"{model} finds {task.finds}, and the labels have none. Leave the model out to let them choose."
         )
 
-    has_weights = _is_file(model) or models.entry(model).pretrained
+    has_weights = names_weights or models.entry(model).pretrained
     recipe = settings.recipe or ("fine-tune" if has_weights else "scratch")
     if recipe == "fine-tune" and not has_weights:
         raise InputError(f"{model} has no shipped weights to fine-tune. Leave the recipe out to train it from scratch.")

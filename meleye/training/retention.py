@@ -32,10 +32,10 @@ _SMALL_SET = 500  # pictures; beside more than this, the shares above shrink in 
 def with_rehearsal(images: Sequence[LabelledImage]) -> tuple[list[LabelledImage], list[float]]:
     """`images` and some others, with `weights` for `eye_pipeline`, so that one camera does not crowd out the rest.
 
-    The others are the bundled portrait, model-labelled by the shipped detector, and rendered eyes. Where a label has
-    rims and no corners, that detector also gives the axis along which the rims' points are laid.
+    The others are the bundled portrait, model-labelled by the open detector, so that no research terms come in, and
+    rendered eyes. Where a label has rims and no corners, that detector also gives the axis for the rims' points.
     """
-    detector, pixels = EyeDetector(), read_image(samples.PHOTOGRAPH)
+    detector, pixels = EyeDetector("open"), read_image(samples.PHOTOGRAPH)
     images = [_with_rims_along_eyes(image, detector) for image in images]
     across = sorted(detector.search(pixels)[:2], key=lambda eye: eye.centre.real)
     sides = zip(across, ("right", "left"), strict=True)

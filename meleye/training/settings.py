@@ -25,6 +25,7 @@ class Stage:
     repeats: int = 4  # how often a recipe may show each batch: on a GPU, making one takes far longer than a step
     weight_decay: float = 0.04
     warmup_steps: int | None = None  # by default as in `cosine_adam`
+    plain_adam: bool = False  # with Adam's usual `beta_2`, and no clipping
     longest_epoch: int = 3000  # steps between checkpoints
 
     @property
@@ -46,7 +47,7 @@ def _recipe(name: str, epochs: int, steps: int, learning_rate: float, **options:
 RECIPES = {
     "fine-tune": _recipe("fine-tune", 20, 100, 5e-4, frozen_statistics=1),
     "scratch": _recipe("scratch", 50, 200, 5e-3, frozen_statistics=0.3),
-    "paper": _recipe("paper", 50, 1, 1e-4, batch_size=8, weight_decay=0, warmup_steps=0),
+    "paper": _recipe("paper", 50, 1, 1e-4, batch_size=8, weight_decay=0, warmup_steps=0, plain_adam=True),
 }
 
 

@@ -103,7 +103,9 @@ def train_stage(
 
     backend = keras.backend.backend()
     with model.distribute_strategy.scope() if backend == "tensorflow" else nullcontext():
-        optimizer = cosine_adam(stage.steps, *stage.learning_rates, stage.warmup_steps, stage.weight_decay)
+        optimizer = cosine_adam(
+            stage.steps, *stage.learning_rates, stage.warmup_steps, stage.weight_decay, stage.plain_adam
+        )
         model.compile(optimizer, loss, metrics=loss.metrics(), jit_compile=backend == "jax")
         optimizer.build(model.trainable_variables)
 
@@ -154,11 +156,13 @@ def cosine_adam(
     final_learning_rate: float = 1e-6,
     warmup_steps: int | None = None,
     weight_decay: float = 0.02,
+    plain: bool = False,
 ) -> keras.optimizers.Optimizer:
     """Adam whose rate climbs to `learning_rate`, then falls along a cosine to `final_learning_rate` at `steps`.
 
     The warm-up is a tenth of the steps, and at most 200, unless given. Weight decay is decoupled and touches kernels
-    only. The MEL-YOLO paper's optimiser is `cosine_adam(steps, 1e-4, warmup_steps=0, weight_decay=0)`.
+    only. Unless it is `plain`, `beta_2` is 0.99 and gradients are clipped to a norm of 10, which high rates need. The
+    MEL-YOLO paper's optimiser is `cosine_adam(steps, 1e-4, warmup_steps=0, weight_decay=0, plain=True)`.
     """
     warmup = min(200, steps // 10) if warmup_steps is None else warmup_steps
     schedule = keras.optimizers.schedules.CosineDecay(
@@ -168,4 +172,5 @@ def cosine_adam(
         warmup_target=learning_rate if warmup else None,
         warmup_steps=warmup,
     )
-    return ScheduledAdam(schedule, beta_2=0.99, weight_decay=weight_decay or None, global_clipnorm=10.0)
+    guards = {} if plain else {"beta_2": 0.99, "global_clipnorm": 10.0}
+    return ScheduledAdam(schedule, weight_decay=weight_decay or None, **guards)

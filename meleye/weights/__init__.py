@@ -1,4 +1,4 @@
-"""The trained files that ship with meleye. `manifest.json` describes each."""
+"""The trained files that ship with meleye. `manifest.json` describes each, and gives its terms."""
 
 from pathlib import Path
 
@@ -6,8 +6,20 @@ FOLDER = Path(__file__).parent
 FINDER = FOLDER / "eye_finder.tflite"  # the default eye detector's first network,
 EYES = FOLDER / "mel_yolo_extended.tflite"  # and its second
 FACES = FOLDER / "face_sandglass.tflite"  # the default face detector
+# What `weights=` may be, beside a file. The open ones are free for any use.
+SETS = {"pretrained": FOLDER, "research": FOLDER, "open": FOLDER / "open"}
+DETECTORS = ("open", "research")  # each names a finder and a MEL-YOLO
 
 
 def names() -> list[str]:
-    """The zoo's models that have shipped weights."""
-    return sorted(path.name.removesuffix(".weights.h5") for path in FOLDER.glob("*.weights.h5"))
+    """Of the shipped models, such as `mel_yolo`, `open/mel_yolo`, and `open` for that detector's MEL-YOLO."""
+    files = (path.relative_to(FOLDER).as_posix() for path in FOLDER.rglob("*.weights.h5"))
+    return [*sorted(file.removesuffix(".weights.h5") for file in files), *DETECTORS]
+
+
+def parse(name: str) -> tuple[str, str]:
+    """A shipped model's name in the zoo, and the `weights` to build it with."""
+    if name in DETECTORS:
+        return EYES.stem, name
+    which, _, network = name.rpartition("/")
+    return network, which or "pretrained"

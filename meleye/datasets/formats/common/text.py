@@ -2,9 +2,10 @@
 
 import csv
 import json
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, NamedTuple, TypeVar
@@ -40,15 +41,19 @@ def quoted(text: object) -> str:
     return repr(str(text)[:200])
 
 
+def number(word: object) -> float:
+    """A finite one."""
+    with suppress(ValueError):
+        if math.isfinite(value := float(str(word).replace("−", "-"))):
+            return value
+    raise ValueError(f"{quoted(word)} is not a number. Write one such as 12.5.")
+
+
 def numbers(words: Iterable[str]) -> np.ndarray:
     """(n,) finite numbers of a size that coordinates can have."""
     values = []
     for word in words:
-        try:
-            value = float(word.replace("−", "-"))
-        except ValueError:
-            raise ValueError(f"{quoted(word)} is not a number. Write one such as 12.5.") from None
-        if not abs(value) <= MAX_COORDINATE:
+        if abs(value := number(word)) > MAX_COORDINATE:
             raise ValueError(f"{quoted(word)} is no coordinate. Give a number within ±{MAX_COORDINATE:,}.")
         values.append(value)
     return np.array(values)
