@@ -28,14 +28,14 @@ def _open() -> Recipe:
     shares |= {"close_ups": 24, "turned": 8, "groups": 3, "no_eyes": 3, "clutter": 1}
     finder = shares | {"faker": 4, "fairface": 4, "close_ups": 22, "turned": 10, "groups": 14, "clutter": 2}
     mining = finder | {"close_ups": 6, "groups": 0, "no_eyes": 50, "clutter": 12}
-    stage = partial(Stage, batch_size=32, repeats=1, longest_epoch=1000)
+    stage = partial(Stage, batch_size=32, repeats=2, longest_epoch=1000)
     stages = {
         FINDER: (
             stage("learn", 36_000, (5e-3, 3e-4), finder, repeats=3),  # a batch takes three steps' time to make
             stage("settle", 18_000, (1.2e-3, 1e-6), finder, repeats=3, **_SETTLING),
         ),
         MEL_YOLO: (
-            stage("learn", 28_000, (6e-3, 2e-4), shares, hard_negatives=True),
+            stage("learn", 27_000, (6e-3, 2e-4), shares, hard_negatives=True),
             stage("settle", 12_000, (5e-4, 1e-6), shares, augmentation=_GENTLER, weight_decay=0.01, **_SETTLING),
         ),
         PAPERS: (stage("mish", 1_500, (2e-4, 1e-6), shares, augmentation=_GENTLER, weight_decay=0.01, **_SETTLING),),
