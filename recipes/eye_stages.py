@@ -35,10 +35,10 @@ def _open() -> Recipe:
             stage("settle", 18_000, (1.2e-3, 1e-6), finder, repeats=3, **_SETTLING),
         ),
         MEL_YOLO: (
-            stage("learn", 27_000, (6e-3, 2e-4), shares, hard_negatives=True),
-            stage("settle", 12_000, (5e-4, 1e-6), shares, augmentation=_GENTLER, weight_decay=0.01, **_SETTLING),
+            stage("learn", 14_000, (6e-3, 8e-4), shares, hard_negatives=True),
+            stage("settle", 14_000, (1e-3, 1e-6), shares, augmentation=_GENTLER, weight_decay=0.01, **_SETTLING),
         ),
-        PAPERS: (stage("mish", 1_500, (2e-4, 1e-6), shares, augmentation=_GENTLER, weight_decay=0.01, **_SETTLING),),
+        PAPERS: (stage("mish", 1_000, (2e-4, 1e-6), shares, augmentation=_GENTLER, weight_decay=0.01, **_SETTLING),),
     }
     return Recipe(stages, {PAPERS: MEL_YOLO}, shares, mining, is_free=True)
 
