@@ -28,15 +28,17 @@ from meleye.training.plan import to_grey
 from meleye.training.settings import Stage
 from meleye.training.stages import fit_remaining, train_stage
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "recipes"))  # ahead of this folder's own eyes.py and faces.py
+sys.path.insert(0, str(Path(__file__).parents[1] / "recipes"))  # ahead of this folder's own faces.py
 import corpus as eye_corpus
-import eyes as eye_recipe
+import eye_stages
 import faces as face_recipe
 
 RESULTS = Path(__file__).with_name("results")
 ShortStage = partial(Stage, weight_decay=0.02, longest_epoch=100)
 STAGES = {
-    "eyes": ShortStage("eyes", 2000, (6e-3, 1e-6), eye_recipe.SHARES, frozen_statistics=0.3, batch_size=16),
+    "eyes": ShortStage(
+        "eyes", 2000, (6e-3, 1e-6), eye_stages.RECIPES["research"].shares, frozen_statistics=0.3, batch_size=16
+    ),
     "faces": ShortStage("faces", 1200, (3e-3, 1e-6), face_recipe.SHARES, batch_size=3),
 }
 _LOWEST_SCORE = 0.05  # a short run is unsure of everything, so nothing here depends on the usual threshold
@@ -53,7 +55,7 @@ class EyeTask:
         self.pictures = [read_image(image.path) for image in self.held_out]
 
     def batches(self, model: keras.Model, stage: Stage, seed: int, first_step: int) -> tf.data.Dataset:
-        _, height, width, channels = model.input_shape
+        _, height, width, channels = model.get_layer("standardise").output.shape
         colour = datasets.eye_pipeline(
             self.images,
             stage.batch_size,
@@ -66,9 +68,9 @@ class EyeTask:
         return colour if channels == 3 else to_grey(colour)
 
     def score(self, model: keras.Model) -> dict[str, float]:
-        network, found = LiveNetwork(model), []
+        network, found, size = LiveNetwork(model), [], model.get_layer("standardise").output.shape[2:0:-1]
         for picture in self.pictures:
-            best = single_pass(network, picture, _LOWEST_SCORE, model.input_shape[2:0:-1])[:_MOST_EYES]
+            best = single_pass(network, picture, _LOWEST_SCORE, size)[:_MOST_EYES]
             eyes = [describe(picture, eye, None, partial(measure, refine=False)) for eye in best]
             found.append(Eyes(eyes, picture.shape[1::-1]))
         evaluation = evaluate_eyes(self.held_out, found)

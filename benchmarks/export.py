@@ -1,4 +1,4 @@
-"""The tables of docs/deployment.md, for the shipped eye model: `python benchmarks/export.py DATA`."""
+"""The tables of docs/results.md, for the shipped eye model: `python benchmarks/export.py DATA`."""
 
 import argparse
 import statistics
@@ -64,7 +64,7 @@ def main() -> None:
             print(f"{name} differs from Keras by {agreement.error:.2g}", file=sys.stderr)
         tables = {"formats": formats(paths), "int8": accuracy(paths["LiteRT int8"], data)}
     for name, table in tables.items():
-        doc_tables.put("deployment.md", name, table)
+        doc_tables.put("results.md", name, table)
         print(table)
 
 

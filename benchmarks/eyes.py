@@ -1,10 +1,15 @@
-"""Measures the tables and the plot of docs/results.md: `python benchmarks/eyes.py $DATA [--mediapipe PYTHON]`."""
+"""Scores the eye detectors on labelled sets, with meleye's own evaluator.
+
+    python benchmarks/eyes.py BioID-FaceDatabase-V1.2 helen/testset [--mediapipe PYTHON]
+
+Each set is a folder in any format that meleye reads, such as an official download as it unzips. docs/results.md links
+to those. `--docs` also rewrites the tables of that page, and needs all of its sets.
+"""
 
 import argparse
 import json
 import subprocess
-import sys
-import tempfile
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,59 +18,44 @@ from matplotlib.figure import Figure
 
 import meleye
 from meleye.core import boxes
-from meleye.evaluation.eye_matching import compare
-from meleye.evaluation.eye_scores import EyeEvaluation
+from meleye.core.labels import LabelledImage
+from meleye.evaluation import EyeEvaluation, evaluate_eyes, plot_classes
 from meleye.evaluation.plots import save_figure
+from meleye.io.images import image_size
+from meleye.io.labelled import pixels_of
 
 COLUMNS = ["found", "extra", "iou70", "side", "glasses", "open", "error", "success"]
 COLUMNS += ["centre", "pupil_size", "iris_size", "e025", "e05"]
-CEILINGS = {"extra", "error", "centre", "pupil_size", "iris_size"}
-PAGE = "results.md"
-ROBUSTNESS = {
-    "turned_helen": "eyes of turned `helen` portraits that are found with the right side",
-    "turned_bioid": "the same for `bioid`",
-    "turned_lone_eyes": "the same for `lone_eyes`",
-    "turned_pupils": "infrared pupils that keep their size within 3% through quarter turns",
-    "people": "faces of 50 px or more in FDDB's group pictures that get an eye",
-    "small_called_shut": "open eyes, shrunk to 12 px and saved as JPEG, that are called shut",
-    "hidden_listed": "eyes under a painted patch that are listed",
-}
+_NOT_IN_FACE_MESH = ("glasses", "open", "pupil_size")
+Sets = Mapping[str, Sequence[LabelledImage]]
 
 
-def official_scores(data: Path, predictions: str) -> dict:
-    command = [sys.executable, data / "tools/score_eyes.py", data / "corpus/eyes/val", predictions, "--json"]
-    return json.loads(subprocess.check_output(command))
+def evaluate(sets: Sets, detector: Callable) -> dict[str, EyeEvaluation]:
+    return {name: evaluate_eyes(images, map(detector, map(pixels_of, images))) for name, images in sets.items()}
 
 
-def detect_and_score(data: Path, *options: str) -> dict:
-    with tempfile.TemporaryDirectory() as out:
-        for folder in sorted((data / "corpus/eyes/val").iterdir()):
-            with Path(out, f"{folder.name}.jsonl").open("w") as lines:
-                command = [sys.executable, "-m", "meleye", "detect", folder / "images", *options]
-                subprocess.run(command, stdout=lines, check=True)
-        return official_scores(data, out)
+def face_mesh(python: str, paths: Sequence[Path]) -> list[meleye.Eyes]:
+    """What MediaPipe finds in each picture. `python` has it installed."""
+    command, listing = [python, Path(__file__).with_name("mediapipe_eyes.py")], "\n".join(map(str, paths))
+    lines = subprocess.check_output(command, input=listing, text=True, stderr=subprocess.DEVNULL).splitlines()
+    unknown = {"glasses": False, "glasses_probability": 0.5, "open": True, "open_probability": 0.5}
+
+    def eye(box: list, landmarks: list, side: str) -> meleye.Eye:
+        points = np.array(landmarks)
+        return meleye.Eye(box=np.array(box), score=1, landmarks=points, side=side, side_probability=1, **unknown)
+
+    found = zip(paths, map(json.loads, lines), strict=True)
+    return [meleye.Eyes([eye(**one) for one in eyes], image_size(path)) for path, eyes in found]
 
 
-def table(scores: dict, columns: list[str] = COLUMNS) -> str:
+def table(evaluations: Mapping[str, EyeEvaluation], columns: Sequence[str] = COLUMNS) -> str:
+    scores = {name: evaluation.scores() for name, evaluation in evaluations.items()}
     rows = [[name, *(f"{row[c]:.1f}" if c in row else "" for c in columns)] for name, row in scores.items()]
-    return markdown(["", *columns], rows)
-
-
-def shortfalls(scores: dict, targets: dict) -> str:
-    rows = []
-    for name in ("first", "rims", "final"):
-        cells = [(s, c, goal, scores[s].get(c, np.nan)) for s, row in targets[name].items() for c, goal in row.items()]
-        missed = [
-            f"{s} {c} {got:g} ({goal:g})"
-            for s, c, goal, got in cells
-            if not (got <= goal if c in CEILINGS else got >= goal)
-        ]
-        rows.append([f"`{name}`", f"{len(cells) - len(missed)} of {len(cells)}", "; ".join(missed)])
-    return markdown(["table", "met", "short, with the target in brackets"], rows)
+    return markdown(["%", *columns], rows)
 
 
 def by_kind(comparisons: list) -> dict:
-    """Scores of the portraits' eyes, in groups."""
+    """The portraits' eyes, in groups."""
     matches = [match for comparison in comparisons for match in comparison.matches]
     widths = np.array([boxes.sizes(match.label.box)[0] for match in matches])
     corners = np.array([match.label.landmarks[12] - match.label.landmarks[0] for match in matches])
@@ -80,18 +70,12 @@ def by_kind(comparisons: list) -> dict:
         "roll of 10° to 20°": (rolls >= 10) & (rolls < 20),
         "roll over 20°": rolls >= 20,
     }
-    scores = {}
+    evaluations = {}
     for name, chosen in groups.items():
         evaluation = EyeEvaluation([])
         evaluation.matches = [match for match, inside in zip(matches, chosen, strict=True) if inside]
-        scores[f"{name} ({sum(chosen)} eyes)"] = evaluation.scores()
-    return scores
-
-
-def robustness(data: Path) -> str:
-    command = [sys.executable, data / "tools/field.py", data / "corpus/eyes/val", data / "corpus/faces/fddb"]
-    figures = json.loads(subprocess.check_output([*command, "turned", "people", "small"]))
-    return markdown(["", "%"], [[words, f"{figures[name]:.1f}"] for name, words in ROBUSTNESS.items()])
+        evaluations[f"{name} ({sum(chosen)} eyes)"] = evaluation
+    return evaluations
 
 
 def plot_reliability(comparisons: list) -> None:
@@ -110,29 +94,33 @@ def plot_reliability(comparisons: list) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--mediapipe", metavar="PYTHON", help="measure MediaPipe's table instead of meleye's")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("sets", type=Path, nargs="+")
+    parser.add_argument("--model", action="append", help="a name or a file; may be repeated (default: open, research)")
+    parser.add_argument("--mediapipe", metavar="PYTHON", help="also score Face Mesh, which this Python has installed")
+    parser.add_argument("--docs", action="store_true")
     args = parser.parse_args()
-    split = args.data / "corpus/eyes/val"
+    sets = {folder.name: meleye.datasets.load(folder) for folder in args.sets}
+    evaluations = {model: evaluate(sets, meleye.EyeDetector(model)) for model in args.model or ("open", "research")}
+    tables = {model: table(one) for model, one in evaluations.items()}
     if args.mediapipe:
-        with tempfile.TemporaryDirectory() as out:
-            subprocess.run([args.mediapipe, Path(__file__).with_name("mediapipe_eyes.py"), split, out], check=True)
-            columns = [column for column in COLUMNS if column not in ("glasses", "open", "pupil_size")]
-            put(PAGE, "mediapipe", table(official_scores(args.data, out), columns))
+        theirs = {
+            name: evaluate_eyes(images, face_mesh(args.mediapipe, [image.path for image in images]))
+            for name, images in sets.items()
+        }
+        tables["mediapipe"] = table(theirs, [column for column in COLUMNS if column not in _NOT_IN_FACE_MESH])
+    print("\n\n".join(f"{name}\n{text}" for name, text in tables.items()))
+    if not args.docs:
         return
-    scores = detect_and_score(args.data)
-    put(PAGE, "default", table(scores))
-    targets = json.loads((args.data / "targets.json").read_text())
-    print(shortfalls(scores, targets))
-    put(PAGE, "single", table(detect_and_score(args.data, "--single-pass")))
-
-    sets = {folder.name: meleye.datasets.load(folder) for folder in sorted(split.iterdir())}
-    detector, eager = meleye.EyeDetector(), meleye.EyeDetector(threshold=0.05)
-    portraits = [compare(image, detector(image.path)) for image in sets["helen"] + sets["london"]]
-    put(PAGE, "kinds", table(by_kind(portraits), ["found", "side", "glasses", "error", "success"]))
-    put(PAGE, "robustness", robustness(args.data))
-    plot_reliability([compare(image, eager(image.path)) for images in sets.values() for image in images])
+    tables["single"] = table(evaluate(sets, meleye.EyeDetector(refine=False)))
+    portraits = [one for name in ("helen", "london") for one in evaluations["research"][name].comparisons]
+    tables["kinds"] = table(by_kind(portraits), ["found", "side", "glasses", "error", "success"])
+    for name, text in tables.items():
+        put("results.md", name, text)
+    lenient = evaluate(sets, meleye.EyeDetector(threshold=0.05))
+    plot_reliability([one for evaluation in lenient.values() for one in evaluation.comparisons])
+    faces = [one for name in ("helen", "london", "bioid") for one in lenient[name].comparisons]
+    save_figure(plot_classes(EyeEvaluation(faces)), DOCS / "pictures/classes.png")
 
 
 if __name__ == "__main__":

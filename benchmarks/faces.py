@@ -1,48 +1,80 @@
-"""The shipped face models against their targets: `python benchmarks/faces.py CORPUS`."""
+"""Scores the face detectors on the official downloads of FDDB and WIDER FACE.
+
+    python benchmarks/faces.py --fddb FDDB [--wider WIDER_val] [--mtcnn] [--docs]
+
+`--mtcnn` adds that peer, and needs `pip install mtcnn`.
+"""
 
 import argparse
-import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
+import numpy as np
+from doc_tables import markdown, put
 
-from meleye import FaceDetector, weights
+from meleye import FaceDetector, Faces
 from meleye.datasets.formats import fddb, wider
 from meleye.evaluation import evaluate_fddb, evaluate_wider
-from meleye.evaluation.eye_scores import format_table
-from meleye.models import build_face_yolo
+from meleye.evaluation.wider import find_ground_truth
+from meleye.io.images import read_image
 
-TARGETS = {"fddb_100": 86.0, "fddb_1000": 92.6, "easy": 87.0, "medium": 76.0}
+_LOWEST_SCORE = 0.05  # where the curves end
 
 
-def figures(detector: FaceDetector, faces: Path) -> dict[str, float]:
-    pictures, ellipses = zip(*fddb.read_ellipses(faces / "fddb"), strict=True)
-    roc = evaluate_fddb(ellipses, map(detector, pictures))
-    scenes = [image.path for image in wider.read(faces / "wider" / "WIDER_val")]
-    curves = evaluate_wider(scenes, map(detector, scenes), faces / "wider" / "ground_truth")
+def mtcnn() -> Callable[[np.ndarray], Faces]:
+    """Zhang et al. 2016, with its usual thresholds but for the last."""
+    from mtcnn import MTCNN
+
+    network = MTCNN()
+
+    def detect(picture: np.ndarray) -> Faces:
+        found = network.detect_faces(picture, box_format="xyxy", threshold_onet=_LOWEST_SCORE)
+        found.sort(key=lambda face: -face["confidence"])
+        corners = np.reshape([face["box"] for face in found], (-1, 4)).astype(float)
+        return Faces(corners, np.array([face["confidence"] for face in found]), picture.shape[1::-1])
+
+    return detect
+
+
+def on_fddb(detect: Callable[[np.ndarray], Faces], folder: Path) -> dict[str, float]:
+    paths, ellipses = zip(*fddb.read_ellipses(folder), strict=True)
+    roc = evaluate_fddb(ellipses, (detect(read_image(path)) for path in paths))
     return {
-        "fddb_100": 100 * roc.recall_at(100),
-        "fddb_1000": 100 * roc.recall_at(1000),
-        "continuous_1000": 100 * roc.recall_at(1000, continuous=True),
-        **{setting: curve.average_precision for setting, curve in curves.items()},
-        **{name: rate for name, rate in roc.curve.scores().items() if name != "ap"},
+        "FDDB at 100 false": 100 * roc.recall_at(100),
+        "at 1,000": 100 * roc.recall_at(1000),
+        "continuous at 1,000": 100 * roc.recall_at(1000, continuous=True),
     }
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="the folder that holds faces/")
-    faces = parser.parse_args().corpus / "faces"
+def on_wider(detect: Callable[[np.ndarray], Faces], folder: Path) -> dict[str, float]:
+    paths = [image.path for image in wider.read(folder)]
+    curves = evaluate_wider(paths, (detect(read_image(path)) for path in paths), find_ground_truth(paths[0]))
+    return {f"WIDER {setting}": curve.average_precision for setting, curve in curves.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--fddb", type=Path, required=True, help="the folder that holds FDDB-folds and originalPics")
+    parser.add_argument("--wider", type=Path, help="WIDER_val, with ground_truth beside it")
+    parser.add_argument("--mtcnn", action="store_true")
+    parser.add_argument("--docs", action="store_true", help="rewrite the table in docs/results.md")
+    args = parser.parse_args()
     cv2.setNumThreads(1)
     detectors = {
-        "face_sandglass": FaceDetector(weights.FACES, threshold=0.05),
-        "face_sandglass, max_side 1024": FaceDetector(weights.FACES, threshold=0.05, max_side=1024),
-        "face_yolo": FaceDetector(build_face_yolo(weights="pretrained"), threshold=0.05),
+        "`face_sandglass`, the default": FaceDetector(threshold=_LOWEST_SCORE),
+        "the same, `max_side=1024`": FaceDetector(threshold=_LOWEST_SCORE, max_side=1024),
+        "`face_yolo`": FaceDetector("face_yolo", _LOWEST_SCORE),
+    } | ({"MTCNN": mtcnn()} if args.mtcnn else {})
+    rows = {
+        name: on_fddb(detect, args.fddb) | (on_wider(detect, args.wider) if args.wider else {})
+        for name, detect in detectors.items()
     }
-    table = {name: figures(detector, faces) for name, detector in detectors.items()}
-    print(format_table("percent", table | {"target": TARGETS}))
-    return int(any(table["face_sandglass"][column] < target for column, target in TARGETS.items()))
+    cells = [[name, *(f"{figure:.1f}" for figure in row.values())] for name, row in rows.items()]
+    print(table := markdown(["%", *next(iter(rows.values()))], cells))
+    if args.docs:
+        put("results.md", "faces", table)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -1,6 +1,6 @@
-"""The fine-tuning figures of docs/training.md: what half of `val/close_ups` teaches, and what it costs elsewhere.
+"""The fine-tuning figures of docs/results.md: what half of `val/close_ups` teaches, and what it costs elsewhere.
 
-python benchmarks/fine_tuning.py $DATA [--epochs N]
+python benchmarks/fine_tuning.py DATA [--epochs N]
 
 The tuned weights have seen validation pictures, so they are thrown away.
 """

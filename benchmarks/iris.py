@@ -1,6 +1,6 @@
-"""Measures and rewrites the table of docs/iris.md: stand-ins for an iris camera.
+"""Measures and rewrites the table of docs/results.md: stand-ins for an iris camera.
 
-python benchmarks/iris.py $DATA [--model FILE]
+python benchmarks/iris.py DATA [--model FILE]
 """
 
 from pathlib import Path
@@ -69,4 +69,4 @@ def tables(detector: EyeDetector, val: Path) -> dict[str, str]:
 
 
 if __name__ == "__main__":
-    publish("iris.md", tables)
+    publish("results.md", tables)

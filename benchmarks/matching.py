@@ -1,6 +1,6 @@
-"""Measures and rewrites the tables and curves of docs/iris_matching.md: whether the verdict predicts the match.
+"""Measures and rewrites the tables and curves of docs/results.md: whether the verdict predicts the match.
 
-python benchmarks/matching.py $DATA [--model FILE]
+python benchmarks/matching.py DATA [--model FILE]
 """
 
 from collections.abc import Iterator
@@ -156,4 +156,4 @@ def tables(detector: EyeDetector, val: Path) -> dict[str, str]:
 
 
 if __name__ == "__main__":
-    publish("iris_matching.md", tables)
+    publish("results.md", tables)

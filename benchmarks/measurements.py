@@ -1,8 +1,8 @@
-"""Measures and rewrites the tables of docs/measurements.md: rims, confidence, refusals, gaze, sizes and time.
+"""Measures and rewrites the tables of docs/results.md: rims, confidence, refusals, gaze, sizes and time.
 
 Also that of pupils by group in docs/model_card.md.
 
-python benchmarks/measurements.py $DATA [--model FILE]
+python benchmarks/measurements.py DATA [--model FILE]
 """
 
 import argparse
@@ -45,10 +45,8 @@ def rims(detector: EyeDetector, val: Path) -> str:
     for name in ("nir_headset", "nir_itmo", "close_ups", "london"):
         images = datasets.load(val / name)
         evaluation = evaluate_eyes(images, [detector(image.path) for image in images])
-        scores = evaluation.scores()
         eyes = [match.eye for match in evaluation.matches if match.eye]
-        table[name] = {column: scores[column] for column in ("centre", "pupil_size", "iris_size") if column in scores}
-        table[name]["pupil given"] = 100 * np.mean([eye.pupil is not None for eye in eyes])
+        table[name] = {"pupil given": 100 * np.mean([eye.pupil is not None for eye in eyes])}
         table[name]["iris given"] = 100 * np.mean([eye.iris is not None for eye in eyes])
     return figures("%", table)
 
@@ -201,5 +199,5 @@ def publish(page: str, measure_tables: Callable[[EyeDetector, Path], dict[str, s
 
 
 if __name__ == "__main__":
-    publish("measurements.md", tables)
+    publish("results.md", tables)
     publish("model_card.md", lambda detector, val: {"pupils by group": groups(detector, val)})

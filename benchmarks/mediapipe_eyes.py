@@ -1,8 +1,7 @@
-"""Face Mesh's eyes in meleye's format. Run by MediaPipe's Python: `python mediapipe_eyes.py SPLIT OUT`."""
+"""Face Mesh's eyes as a JSON line, for each picture's path on standard input. MediaPipe's own Python runs it."""
 
 import json
 import sys
-from pathlib import Path
 
 import cv2
 import mediapipe
@@ -33,19 +32,14 @@ def eye(mesh: np.ndarray, side: str) -> dict:
     xy = np.column_stack([points.real, points.imag])
     outline, margin = xy[[0, 12, *LIDS[0], *LIDS[1]]], 0.08 * abs(axis)
     box = [*(outline.min(0) - margin), *(outline.max(0) + margin)]
-    return {"box": box, "score": 1.0, "side": side, "landmarks": xy.tolist()}
+    return {"box": box, "side": side, "landmarks": xy.tolist()}
 
 
 if __name__ == "__main__":
     face_mesh = mediapipe.solutions.face_mesh.FaceMesh(static_image_mode=True, refine_landmarks=True)
-    for folder in sorted(Path(sys.argv[1]).iterdir()):
-        with Path(sys.argv[2], f"{folder.name}.jsonl").open("w") as lines:
-            for path in sorted((folder / "images").iterdir()):
-                picture = cv2.cvtColor(cv2.imread(str(path)), cv2.COLOR_BGR2RGB)
-                height, width = picture.shape[:2]
-                faces = face_mesh.process(picture).multi_face_landmarks or []
-                meshes = [
-                    np.array([complex(p.x * width + 0.5, p.y * height + 0.5) for p in face.landmark]) for face in faces
-                ]
-                eyes = [eye(mesh, side) for mesh in meshes for side in EYES]
-                print(json.dumps({"image": str(path), "eyes": eyes}), file=lines)
+    for path in sys.stdin.read().splitlines():
+        picture = cv2.cvtColor(cv2.imread(path), cv2.COLOR_BGR2RGB)
+        height, width = picture.shape[:2]
+        faces = face_mesh.process(picture).multi_face_landmarks or []
+        meshes = [np.array([complex(p.x * width + 0.5, p.y * height + 0.5) for p in face.landmark]) for face in faces]
+        print(json.dumps([eye(mesh, side) for mesh in meshes for side in EYES]))

@@ -1,6 +1,6 @@
-"""Measures `analyse` beside pye3d, on rendered and real headset recordings, and writes the tables in docs/analysis.md.
+"""Measures `analyse` beside pye3d, on rendered and real headset recordings, and writes the tables in docs/results.md.
 
-python benchmarks/recordings.py $DATA --peer PYTHON      a Python with pye3d and pupil-detectors
+python benchmarks/recordings.py DATA --peer PYTHON      a Python with pye3d and pupil-detectors
 """
 
 import argparse
@@ -122,7 +122,7 @@ def main() -> None:
     cells = ([f"{value:.2f}" for value in column] for column in columns.values())
     second = markdown(["real", *columns], zip(names, *cells, strict=True))
     print(first, second, sep="\n\n")
-    put("analysis.md", "figures", f"{first}\n\n{second}")
+    put("results.md", "recordings", f"{first}\n\n{second}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Turns each of the detector's rules off in turn, and writes the table in docs/results.md.
 
-python benchmarks/rules.py $DATA
+python benchmarks/rules.py DATA
 """
 
 import sys

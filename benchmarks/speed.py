@@ -1,4 +1,4 @@
-"""Measures the tables of docs/benchmarks.md: `python benchmarks/speed.py $DATA PEERS_PYTHON`."""
+"""Measures the tables of docs/results.md: `python benchmarks/speed.py DATA PEERS_PYTHON`."""
 
 import json
 import subprocess
@@ -23,7 +23,7 @@ if __name__ == "__main__":
         for name, row in got["speed"].items()
     ]
     table = markdown(["", "meleye, ms", "peer, ms", "times as fast", "found, %", "by the peer"], rows)
-    put("benchmarks.md", "latency", f"{table}\n\nOn one core of an {processor()}.")
+    put("results.md", "latency", f"{table}\n\nOn one core of an {processor()}.")
 
     rows = [
         ["`meleye detect`, one picture, from a cold start", "{cold_start_seconds:.2f} s, {cold_start_mb:.0f} MB"],
@@ -32,7 +32,7 @@ if __name__ == "__main__":
         ["peak memory after tracking 1,000 frames", "{peak_mb_after_1000_frames:.0f} MB"],
         ["after 20,000", "{peak_mb_after_20000_frames:.0f} MB"],
     ]
-    put("benchmarks.md", "footprint", markdown(["", ""], rows).format(**got))
+    put("results.md", "footprint", markdown(["", ""], rows).format(**got))
 
     names = [key.removesuffix("_found") for key in got if key.endswith("_found")]
     rows = [
@@ -43,4 +43,4 @@ if __name__ == "__main__":
         ]
         for name in names
     ]
-    put("benchmarks.md", "growth", markdown(["picture", "eyes found", "ms"], rows))
+    put("results.md", "growth", markdown(["picture", "eyes found", "ms"], rows))

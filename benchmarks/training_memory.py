@@ -1,6 +1,6 @@
-"""The memory figures of docs/training.md: a short run on the corpus's labels, and on ten times as many.
+"""The memory figures of docs/results.md: a short run on the corpus's labels, and on ten times as many.
 
-python benchmarks/training_memory.py $DATA
+python benchmarks/training_memory.py DATA
 
 Each size runs in a process of its own. The copies are separate records of the same files, each read from disk anew.
 """

@@ -1,4 +1,4 @@
-"""Measures the training table of docs/benchmarks.md: `python benchmarks/training_speed.py`."""
+"""Measures the training table of docs/results.md: `python benchmarks/training_speed.py`."""
 
 import time
 from contextlib import nullcontext
@@ -47,4 +47,4 @@ if __name__ == "__main__":
     ):
         with patch:
             rows.append([name, f"{crops_per_second(batches, frozen):.0f}"])
-    put("benchmarks.md", "training", markdown(["layers", "128×96 crops a CPU second"], rows))
+    put("results.md", "training", markdown(["layers", "128×96 crops a CPU second"], rows))

@@ -1,6 +1,6 @@
-"""Measures ids, blinks, pupil size and steadiness on real clips, and writes the table in docs/video.md.
+"""Measures ids, blinks, pupil size and steadiness on real clips, and writes the table in docs/results.md.
 
-python benchmarks/video.py $DATA [--model FILE]
+python benchmarks/video.py DATA [--model FILE]
 """
 
 import argparse
@@ -150,7 +150,7 @@ def main() -> None:
     table = markdown(["clip", "figure", "measured"], rows)
     print(table)
     if args.model is None:
-        put("video.md", "figures", table)
+        put("results.md", "video", table)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Measures the table of docs/keras.md on making batches in parallel: `python benchmarks/workers.py`."""
+"""Measures the table of docs/results.md on making batches in parallel: `python benchmarks/workers.py`."""
 
 import time
 from functools import partial
@@ -29,4 +29,4 @@ if __name__ == "__main__":
     cores = spare_cores() + 1
     rows = [row(count) for count in (1, 2, 4, 8, 16) if count <= cores]
     table = markdown(["workers", "the trainer's processor time for a batch of 32 crops, ms", "batches a second"], rows)
-    put("keras.md", "workers", f"{table}\n\nOn {cores} cores of an {processor()}, with no training beside them.")
+    put("results.md", "workers", f"{table}\n\nOn {cores} cores of an {processor()}, with no training beside them.")

@@ -99,7 +99,7 @@ def analyse(
         settings: the thresholds of events and fits.
         progress: show a bar on a terminal.
 
-    Example:
+    Examples:
         >>> result = meleye.analyse([(meleye.samples.PHOTOGRAPH, n / 30) for n in range(3)])
         >>> result.samples["state"].tolist()
         ['open', 'open', 'open', 'open', 'open', 'open']

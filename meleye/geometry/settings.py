@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class RimSettings:
     """Thresholds of `measure`. Intensities are those of the red channel, and a ratio is a pupil's size over its iris's.
 
-    Example:
+    Examples:
         `measure(picture, points, "left", True, RimSettings(min_ellipse_diameter=40))`
     """
 

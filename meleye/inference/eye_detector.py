@@ -38,7 +38,7 @@ class EyeDetector:
         finder: your own finder, or `"open/eye_finder"`, beside your own `model`.
         settings: the numbers that steer each step.
 
-    Example:
+    Examples:
         >>> eyes = meleye.EyeDetector(max_people=1)(meleye.samples.PHOTOGRAPH, region=(130, 30, 330, 230))
         >>> sorted(eyes.sides.tolist())
         ['left', 'right']

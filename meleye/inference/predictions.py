@@ -38,7 +38,7 @@ def decode_predictions(
         threshold: the lowest score that is reported; by default the detector's.
         attributes: as given to `build_mel_yolo`, to have them reported.
 
-    Example:
+    Examples:
         >>> model = meleye.build_mel_yolo(weights="pretrained")
         >>> images = meleye.io.images.read_image(meleye.samples.PHOTOGRAPH)[None]
         >>> (eyes,) = meleye.decode_predictions(model.predict(images, verbose=0), images)

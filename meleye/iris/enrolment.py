@@ -33,7 +33,7 @@ class IrisEnroller:
         settings: the limits, or the name of a preset: `"enrolment"` or `"verification"`.
         layout: the strip's size and direction.
 
-    Example:
+    Examples:
         >>> enroller = meleye.IrisEnroller(settings="verification")
         >>> enroller.verdict(enroller(meleye.samples.PHOTOGRAPH)).codes
         ['too_small']

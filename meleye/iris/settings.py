@@ -12,7 +12,7 @@ class IrisSettings:
 
     The defaults are for enrolment, where a poor picture spoils every later match.
 
-    Example:
+    Examples:
         `IrisSettings.preset("verification", min_sharpness=0.3)`
     """
 

@@ -26,7 +26,7 @@ class Augmentation:
 
     Whatever the shares, an eye is shown at varied sizes, places and rolls, and slightly sheared.
 
-    Example:
+    Examples:
         >>> own_camera = meleye.datasets.Augmentation(grey=0, jpeg=0).without_painting()
     """
 

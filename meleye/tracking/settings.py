@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class TrackerSettings:
     """Give one to `EyeTracker(settings=...)`. Times are seconds, and lengths are eye widths.
 
-    Example:
+    Examples:
         >>> tracker = meleye.EyeTracker(settings=meleye.TrackerSettings(lost_time=30))
     """
 

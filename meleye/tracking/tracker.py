@@ -34,7 +34,7 @@ class EyeTracker:
         detector: one of your own, in place of the four options above.
         settings: the numbers that steer the tracking.
 
-    Example:
+    Examples:
         >>> tracker = meleye.EyeTracker(max_people=1)
         >>> [tracker.update(meleye.samples.PHOTOGRAPH, n / 30).ids.tolist() for n in range(2)]
         [[1, 2], [1, 2]]

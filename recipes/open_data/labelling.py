@@ -21,7 +21,7 @@ _MESH = {
     "left": ([263, 466, 388, 387, 386, 385, 384, 398, 362], [263, 249, 390, 373, 374, 380, 381, 382, 362], 473),
 }
 _OTHER = {"left": "right", "right": "left"}
-_MIRRORED_VIEWS = (False, True, False, True)
+_MIRRORED_VIEWS = (False, True, False, True)  # as in teachers.py, which cannot be imported here
 # Face Mesh draws an open eye's upper lid too low, by up to this share of the eye's width.
 _LID_LIFT = 0.016 * np.sin(np.pi * np.arange(7) / 6.5) ** 2
 _SHUT_BELOW, _USUAL_OPENNESS = 0.13, 0.33

@@ -121,6 +121,7 @@ def test_several_recordings_and_one_that_is_broken(folder, capsys):
         (["--stimuli", "samples.csv"], "time\n1\nsoon\n", "samples.csv, line 3"),
         (["--stimuli", "none.csv"], "", "none.csv"),
         (["--targets", "samples.csv"], "time,x\n1,2\n", "column y"),
+        (["--targets", "samples.csv"], "time;x;y\n0;960;540\n1;1.800;100\n2;100;900\n", "could be 1.8 or 1800"),
         (["--targets", "samples.csv"], "time,x,y\n0,0,0\n1,1,1\n2,2,2\n", "not in one line"),
         (["--iris-mm", "0"], "", "above 0"),
     ],

@@ -34,7 +34,7 @@ def test_tables_and_figures(labels, tmp_path, capsys):
     printed = capsys.readouterr().out
     assert all(words in printed for words in ("6 pictures", "box + side + glasses", "IoU 0.8", "pupil centre"))
     figures = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
-    assert figures.keys() == {"precision_recall.png", "errors.png", "confusion.png", "worst.png"}
+    assert figures.keys() == {"precision_recall.png", "classes.png", "errors.png", "confusion.png", "worst.png"}
     assert all(read_image(tmp_path / name).std() > 10 for name in figures)
 
     assert main([*command, "--single-pass"]) == 1

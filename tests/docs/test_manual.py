@@ -1,7 +1,6 @@
 import hashlib
 import json
 import re
-import runpy
 import shlex
 import shutil
 import subprocess
@@ -10,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import meleye
 from meleye import samples, weights
 from meleye.cli import COMMANDS, main
 
@@ -63,15 +63,18 @@ def test_links_lead_somewhere():
                 assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings], page.name
 
 
-def test_the_api_reference_is_current():
-    assert runpy.run_path(str(ROOT / "docs/make_api.py"))["reference"]() == PAGES[ROOT / "docs/api.md"]
+def test_the_manual_builds_with_every_public_name(tmp_path):
+    subprocess.run([sys.executable, "-m", "mkdocs", "build", "--strict", "-d", tmp_path], cwd=ROOT, check=True)
+    anchors = set(re.findall(r'id="meleye[\w.]*\.(\w+)"', (tmp_path / "api.html").read_text("utf-8")))
+    for module in (meleye, meleye.datasets, meleye.models, meleye.training, meleye.evaluation):
+        assert {name for name in module.__all__ if callable(getattr(module, name))} <= anchors
 
 
 def test_the_manifest_describes_the_shipped_files():
     listed = json.loads((weights.FOLDER / "manifest.json").read_text())["files"]
-    shipped = [path for path in weights.FOLDER.iterdir() if path.suffix in (".h5", ".tflite")]
+    shipped = [path for path in weights.FOLDER.rglob("*") if path.suffix in (".h5", ".tflite")]
     assert {name: entry["sha256"] for name, entry in listed.items()} == {
-        path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in shipped
+        path.relative_to(weights.FOLDER).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest() for path in shipped
     }
 
 

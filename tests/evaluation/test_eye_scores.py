@@ -42,6 +42,18 @@ def test_labels_score_perfectly_against_themselves():
     assert scores == pytest.approx({name: 0 if name in faults else 100 for name in scores})
 
 
+def test_curves_by_class_by_hand():
+    bare, worn = [label(x, glasses=False) for x in (0, 200)], label(400, side="right", glasses=True)
+    unknown = label(600)
+    eyes = [found(bare[0], 0.7), found(bare[1], 0.9, glasses=True), found(worn), found(label(800), 0.8), found(unknown)]
+    curves = evaluate([*bare, worn, unknown], eyes).precision_recall_by_class()
+    # One of the two bare eyes is found as such, after one false eye.
+    assert {name: curve.average_precision for name, curve in curves.items()} == {
+        "left, no glasses": 25,
+        "right, glasses": 100,
+    }
+
+
 def test_landmark_table_by_hand():
     labels = [label(0), label(200), label(400)]
     lid_off = labels[0].landmarks.copy()

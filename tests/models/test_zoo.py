@@ -40,18 +40,21 @@ def slim_yolov3(name, monkeypatch):
         faces, "_YOLOV3_LEVELS", {s: (filters // 16, sides) for s, (filters, sides) in faces._YOLOV3_LEVELS.items()}
     )
     monkeypatch.setattr(backbones, "_DARKNET19", [(filters // 16, count) for filters, count in backbones._DARKNET19])
-    return faces.build_yolov3(name, partial(backbones.darknet, width=2) if name == "yolov3" else backbones.darknet19)
+    monkeypatch.setattr(backbones, "_RESNET152", [(waist // 16, 2) for waist, _ in backbones._RESNET152])
+    others = {"yolov3_darknet19": backbones.darknet19, "yolov3_darknet152": backbones.resnet152}
+    return faces.build_yolov3(name, others.get(name, partial(backbones.darknet, width=2)))
 
 
 @pytest.mark.parametrize("name", models.list_models())
 def test_contract(name, tmp_path, monkeypatch):
     monkeypatch.setattr("meleye.layers.conv._MOMENTUM", 0.0)  # so that the statistics suit the weights at once
     keras.utils.set_random_seed(0)
-    entry, model = models.entry(name), models.build(name)
+    entry = models.entry(name)
+    model = slim_yolov3(name, monkeypatch) if name.startswith("yolov3_") else models.build(name)
     assert (model.name, models.task_of(model), type(model).__name__) == (name, entry.task, "Functional")
     if name in PUBLISHED:
         assert models.count_parameters(model) == pytest.approx(PUBLISHED[name] * 1e6, rel=0.05)
-    if name.startswith("yolov3"):
+    if name == "yolov3":
         model = slim_yolov3(name, monkeypatch)
 
     pictures, targets = batch(entry.task, name)
@@ -82,6 +85,23 @@ def test_contract(name, tmp_path, monkeypatch):
     assert np.isfinite(found.boxes).all()
     if name == "el_yolo":
         assert {(eye.iris, eye.pupil, eye.gaze, eye.glasses) for eye in found} == {(None, None, None, False)}
+
+
+@pytest.mark.parametrize(
+    ("backbone", "reference"),
+    [(backbones.mobilenet, keras.applications.MobileNet), (backbones.resnet152, keras.applications.ResNet152)],
+)
+def test_rival_backbones_have_the_kernels_of_keras_own(backbone, reference):
+    def kernels(model):
+        return sorted(tuple(weight.shape) for weight in model.weights if weight.name == "kernel")
+
+    image = keras.Input((224, 224, 3))
+    with keras.StatelessScope(initialize_variables=False):
+        ours, theirs = (
+            keras.Model(image, backbone(image, "relu")[-1]),
+            reference(include_top=False, weights=None, input_tensor=image),
+        )
+    assert (kernels(ours), ours.output_shape) == (kernels(theirs), theirs.output_shape)
 
 
 def test_names_by_task():

@@ -13,11 +13,6 @@ RECIPES = Path(__file__).parents[2] / "recipes"
 SPOTS = {"eye": (120, 120), "ignored": (280, 120), "false": (200, 280)}
 
 
-@pytest.fixture(autouse=True)
-def _in_recipes(monkeypatch):
-    monkeypatch.syspath_prepend(RECIPES)
-
-
 class SpotFinder:
     """Takes each white spot for an upright eye of 32 pixels."""
 

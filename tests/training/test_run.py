@@ -173,6 +173,8 @@ def test_the_papers_recipe(tiny, eyes, monkeypatch):
     assert [layer.anchor for layer in model.layers if isinstance(layer, AnchorDecoder)] == eye_anchors(eyes)
     assert model.loss.get_config() == meleye.losses.MelYoloLoss.paper().get_config()
     assert float(model.optimizer.learning_rate) == pytest.approx(1e-4)
+    stock, own = keras.optimizers.Adam().get_config(), model.optimizer.get_config()
+    assert {name for name in stock if stock[name] != own[name]} <= {"name", "learning_rate"}
     model.optimizer.iterations.assign(100)
     assert float(model.optimizer.learning_rate) == pytest.approx(1e-6, rel=1e-3)
     assert next(iter(plan.batches(eyes, model)(0)))[0].shape == (8, 288, 384, 3)
@@ -194,6 +196,14 @@ def test_a_model_for_grey_pictures_gets_them(tiny, eyes):
     batches = plan_run(Settings(batch_size=8), eyes, 1).batches(boxes_only, model)(0)
     assert next(iter(batches))[0].shape == (8, 96, 128, 1)
     assert meleye.callbacks.DetectionMetrics(eyes[:1]).measure(model)["val_found"] == 0
+
+
+def test_the_papers_brightness_and_contrast_reach_the_network(eyes):
+    pixels = np.random.default_rng(0).integers(100, 150, (288, 384, 3), np.uint8)  # too dull to clip
+    inputs, _ = next(paper_pipeline([replace(eyes[0], pixels=pixels)], 24, 1).as_numpy_iterator())
+    middles = inputs[:, 100:200, 100:300]
+    assert np.ptp(middles.mean((1, 2, 3))) > 0.5
+    assert np.ptp(middles.std((1, 2, 3))) > 0.4
 
 
 def test_the_papers_augmentation_moves_labels_with_the_picture(eyes):

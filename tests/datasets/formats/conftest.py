@@ -110,6 +110,7 @@ TEXTS = {
     },
     "contours": {"a.inner.txt": "54.5 39.5\n49.5 44.5\n44.5 39.5\n49.5 34.5\n52.5 43.5\n"},
     "ibug": {"a.pts": "version: 1\nn_points: 68\n{\n" + "".join(f"{x} {y}\n" for x, y in _FACE) + "}\n"},
+    "bioid": {"a.eye": "#LX\tLY\tRX\tRY\n132 41 61 40\n"},
     "mrl": {"pupil.txt": f"images/{MRL} 36 42\nimages/{MRL} 36 42\n"},
 }
 

@@ -277,6 +277,12 @@ def test_ibug(folder):
     assert unlabelled == 200 * 100 - 134 * 67
 
 
+def test_bioid_lists_the_persons_left_eye_first(folder):
+    (image,) = load(folder.sample("bioid"))
+    centres = {eye.side: eye.landmarks[6].tolist() for eye in image.eyes}
+    assert centres == {"left": [132.5, 41.5], "right": [61.5, 40.5]}
+
+
 def test_mrl(folder):
     folder.sample("mrl")
     folder.pictures("s0008/s0008_00001_1_0_0_0_0_02.png")
