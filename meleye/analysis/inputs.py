@@ -43,8 +43,8 @@ def read_targets(source: Any) -> pd.DataFrame:
         with text.at(Path(name), line):
             if (use := str(use).lower() or _USES[0]) not in _USES:
                 raise ValueError(f"the use is {text.quoted(use)}. Write calibrate or validate.")
-            time, x, y = map(text.number, (time, x, y))
-            records.append((time, math.nan if end == "" else text.number(end), x, y, use))
+            span = text.number(time), math.nan if end == "" else text.number(end)
+            records.append((*span, text.number(x), text.number(y), use))
             if records[-1][1] <= records[-1][0]:
                 raise ValueError("the target ends before it appears. Give both in seconds, on the frames' clock.")
     targets = pd.DataFrame(records, columns=["time", "end", "x", "y", "use"]).sort_values("time", ignore_index=True)
