@@ -17,9 +17,11 @@ from meleye.training.settings import Settings
 
 @pytest.fixture
 def _without_research_weights(monkeypatch):
-    def guarded(file, *arguments, opener=io.open, **options):
+    plain = io.open
+
+    def guarded(file, *arguments, **options):
         assert not isinstance(file, str | Path) or Path(file).parent != weights.FOLDER, f"{file} was opened"
-        return opener(file, *arguments, **options)
+        return plain(file, *arguments, **options)
 
     for module in (io, builtins):
         monkeypatch.setattr(module, "open", guarded)

@@ -41,10 +41,9 @@ def quoted(text: object) -> str:
     return repr(str(text)[:200])
 
 
-def number(word: object) -> float:
-    """A finite one."""
+def number(word: object, finite: bool = True) -> float:
     with suppress(ValueError):
-        if math.isfinite(value := float(str(word).replace("−", "-"))):
+        if math.isfinite(value := float(str(word).replace("−", "-"))) or not finite:
             return value
     raise ValueError(f"{quoted(word)} is not a number. Write one such as 12.5.")
 
@@ -53,7 +52,7 @@ def numbers(words: Iterable[str]) -> np.ndarray:
     """(n,) finite numbers of a size that coordinates can have."""
     values = []
     for word in words:
-        if abs(value := number(word)) > MAX_COORDINATE:
+        if not abs(value := number(word, finite=False)) <= MAX_COORDINATE:
             raise ValueError(f"{quoted(word)} is no coordinate. Give a number within ±{MAX_COORDINATE:,}.")
         values.append(value)
     return np.array(values)
