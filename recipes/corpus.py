@@ -57,7 +57,8 @@ def load_eyes(corpus: Path) -> dict[str, list[LabelledImage]]:
 def weighted(
     sets: Mapping[str, list[LabelledImage]], shares: Mapping[str, float]
 ) -> tuple[list[LabelledImage], list[float]]:
-    """All the pictures, and how often to draw each."""
+    """The pictures of the sets that have a share, and how often to draw each."""
+    sets = {name: images for name, images in sets.items() if name in shares}
     weights: list[float] = []
     for name, images in sets.items():
         rare = [image.framing is not None and any(eye.glasses for eye in image.eyes) for image in images]

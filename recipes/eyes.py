@@ -1,13 +1,14 @@
 """Trains the shipped eye networks.
 
-    python recipes/eyes.py open CLONES --out DIR        fetches, labels and renders its own pictures
-    python recipes/eyes.py research CORPUS --out DIR
+    python recipes/eyes.py CLONES --out DIR [--corpus CORPUS]
 
-It is seeded, and goes on where it stopped when it is run again. The files to ship land in `DIR`.
+It fetches, labels and renders its own pictures, and leaves the open weights in DIR. With a corpus it goes on from those
+to the research weights, in DIR/research. It is seeded, and goes on where it stopped when it is run again.
 """
 
 import argparse
 import os
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -31,18 +32,29 @@ from meleye.training.settings import Stage
 from meleye.training.stages import RESULT, BatchSource, save_without_optimiser, train_stages
 
 
+@dataclass
 class Trainer:
     """Takes the networks of one recipe through their stages, in the folder `out`."""
 
-    def __init__(self, recipe: Recipe, sets: Sets, out: Path, workers: int = 1) -> None:
-        self.recipe, self.sets, self.out, self.workers = recipe, sets, out, workers
-        self._mined: dict[Path, list[HardNegative]] = {}
+    recipe: Recipe
+    sets: Sets
+    out: Path
+    workers: int = 1
+    earlier: "Trainer | None" = None  # whose networks these go on from; without one they start at random
+    _mined: dict[Path, list[HardNegative]] = field(default_factory=dict, init=False)
+
+    def train_all(self) -> None:
+        for name in self.recipe.stages:
+            if not (self.out / f"{name}.tflite").exists():
+                self.train(name)
 
     def train(self, name: str) -> None:
         """Write the two files of the network `name`. Exporting needs TensorFlow."""
         start = None
         if other := self.recipe.starts.get(name):
-            start = other, self.result(other) if other in self.recipe.stages else "pretrained"
+            start = other, self.result(other)
+        elif self.earlier:
+            start = name, self.earlier.result(name)
         result = train_stages(name, self.recipe.stages[name], partial(self.batches, name), self.out / name, start=start)
         model = models.build(name, weights=result)
         model.get_layer("standardise").free_weights = self.recipe.is_free
@@ -88,18 +100,16 @@ def undo_glasses_odds(model: keras.Model) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("recipe", choices=RECIPES)
-    parser.add_argument("data", type=Path, help="a folder for the clones, or the one that holds eyes/ and faces/")
+    parser.add_argument("clones", type=Path, help="a folder for the clones of the open sources")
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--model", help="only this network")
+    parser.add_argument("--corpus", type=Path, help="the folder that holds eyes/ and faces/")
     parser.add_argument("--teachers", type=Path, help="a Python that has open_data/teachers.txt installed")
     parser.add_argument("--workers", type=int, default=max(1, os.cpu_count() - 1), help="processes that make batches")
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
-    if arguments.recipe == "open":
-        pictures = load_open(arguments.data, arguments.out, arguments.teachers)
-    else:
-        pictures = load_eyes(arguments.data)
-    trainer = Trainer(RECIPES[arguments.recipe], pictures, arguments.out, arguments.workers)
-    for network in [arguments.model] if arguments.model else trainer.recipe.stages:
-        trainer.train(network)
+    pictures = load_open(arguments.clones, arguments.out, arguments.teachers)
+    first = Trainer(RECIPES["open"], pictures, arguments.out, arguments.workers)
+    first.train_all()
+    if arguments.corpus:
+        pictures = pictures | load_eyes(arguments.corpus)
+        Trainer(RECIPES["research"], pictures, arguments.out / "research", arguments.workers, first).train_all()

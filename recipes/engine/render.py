@@ -33,7 +33,8 @@ def render(portrait: Portrait, shot: Shot, rng: np.random.Generator) -> Labelled
     surface = camera.place + lengths[..., None] * camera.rays
     picture = sample(head.texture, surface) if shot.gaze is None else _light_close_up(head, camera, surface, shot, rng)
     eyes = [_label(head, eye, ball, camera, lengths) for eye, ball in zip(head.eyes, head.eyeballs, strict=True)]
-    pixels = np.clip(cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.3, 0.7)) + 0.5, 0, 255).astype(np.uint8)
+    picture = cv2.GaussianBlur(picture, (0, 0), shot.defocus * rng.uniform(0.3, 0.7))
+    pixels = (255 * np.clip(picture / 255, 0, 1) ** shot.gamma + 0.5).astype(np.uint8)
     return LabelledImage(Path(portrait.path.name), eyes, framing=None if shot.side else "face", pixels=pixels)
 
 

@@ -1,6 +1,6 @@
 """What decides a rendered picture, and the cameras that the engine stands in for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,8 @@ class Shot:
     lashes: float = 1  # 0 for none but the photograph's, and 2 for heavy mascara
     glints: int = 2
     exposure: float = 0.7  # of the skin beside the eye, where 1 is burnt out
+    gamma: float = 1  # below 1 it lifts the shadows, so that an iris is nearly as pale as the sclera
+    defocus: float = 1  # times the usual blur
 
 
 def close_up(rng: np.random.Generator) -> Shot:
@@ -52,6 +54,45 @@ def close_up(rng: np.random.Generator) -> Shot:
         lashes=rng.choice([0.5, 1, 2], p=[0.35, 0.45, 0.2]),
         glints=rng.choice([0, 1, 1, 2, 2, 4, 8]),
         exposure=rng.uniform(0.45, 0.85) if rng.random() < 0.75 or not infrared else rng.uniform(0.85, 1.3),
+    )
+
+
+def headset(rng: np.random.Generator) -> Shot:
+    """The hardest close-ups: a camera and its lamp at the cheek, or so near that the corners are out of sight."""
+    camera = np.clip(rng.normal([0, -32], [20, 10]), [-45, -52], [45, 0])
+    is_tight = rng.random() < 0.4
+    camera *= 0.4 if is_tight else 1
+    gaze = rng.uniform([-38, -22], [38, 16])
+    gaze = camera + (gaze - camera) * min(1, 58 / np.hypot(*(gaze - camera)))
+    return replace(
+        close_up(rng),
+        eye_width=rng.uniform(200, 300) if is_tight else rng.uniform(120, 190),
+        camera=tuple(camera),
+        distance=rng.uniform(2.2, 4.5),
+        gaze=tuple(gaze),
+        closure=rng.uniform(-0.5, 0.15) - gaze[1] / 90 if rng.random() < 0.9 else 1,
+        infrared=True,
+        exposure=rng.uniform(0.6, 1.0) if is_tight else rng.uniform(0.8, 1.5),
+        gamma=rng.uniform(0.8, 1.2) if is_tight else rng.uniform(0.4, 1),
+    )
+
+
+def driver(rng: np.random.Generator) -> Shot:
+    """An eye and its brow, cut from the dim, soft picture of an infrared camera across a cabin. Often it is shut."""
+    return replace(
+        close_up(rng),
+        size=(96, 96),
+        eye_width=rng.uniform(40, 62),
+        camera=tuple(rng.normal([0, 4], [16, 12])),
+        distance=20,
+        gaze=tuple(rng.normal(0, [14, 8])),
+        closure=1 if rng.random() < 0.6 else rng.uniform(-0.2, 0.5),
+        infrared=True,
+        lashes=rng.choice([0, 0.5, 1]),
+        glints=rng.integers(2),
+        exposure=np.exp(rng.uniform(np.log(0.06), np.log(0.6))),
+        gamma=rng.uniform(0.35, 0.9),
+        defocus=rng.uniform(1.5, 4.5),
     )
 
 

@@ -14,7 +14,7 @@ from meleye.core.view import View
 from meleye.pipelines.tile import blend, box_width, cut_tile
 
 _SIZE = (512, 384)
-_HEAD = (6.5, 9)  # the width and height of a pasted head and its shoulders, in distances between the eyes / 2
+_HEAD = (6.5, 9)  # the width and height of a pasted head and its shoulders, in widths of an eye's box
 
 
 def clutter(photographs: Sequence[LabelledImage], rng: np.random.Generator) -> LabelledImage:

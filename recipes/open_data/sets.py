@@ -24,8 +24,8 @@ from open_data import scenes, sources
 from open_data.labelling import Portrait, label_portraits, without_faces
 
 Sets = dict[str, list[LabelledImage]]
-COUNTS = {"close_ups": 8000, "turned": 2000, "clutter": 200, "groups": 800}
-_LEAST_WIDTHS = {shots.close_up: 36, shots.turned_face: 24}  # of a portrait's eyes, in pixels
+COUNTS = {"close_ups": 8000, "headsets": 3000, "drivers": 3000, "turned": 2000, "clutter": 200, "groups": 800}
+_LEAST_WIDTHS = {shots.close_up: 36, shots.headset: 36, shots.driver: 24, shots.turned_face: 24}  # of a portrait's eyes
 _HERE = Path(__file__).parent
 
 
@@ -83,6 +83,8 @@ def _make(sets: Sets) -> Sets:
     rng = np.random.default_rng(0)
     made = {
         "close_ups": rendered(sets, shots.close_up, COUNTS["close_ups"]),
+        "headsets": rendered(sets, shots.headset, COUNTS["headsets"]),
+        "drivers": rendered(sets, shots.driver, COUNTS["drivers"]),
         "turned": rendered(sets, shots.turned_face, COUNTS["turned"]),
         "clutter": [scenes.clutter(sets["no_eyes"], rng) for _ in range(COUNTS["clutter"])],
     }
