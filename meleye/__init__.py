@@ -4,7 +4,7 @@ import pkgutil
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # `__init__.pyi` lists the names. Each is imported on first use, so that detecting eyes never waits for TensorFlow.
 __getattr__, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)

@@ -1,6 +1,7 @@
-"""Trains the two shipped face models from random weights: `python recipes/faces.py CORPUS --out DIR`.
+"""Trains the two shipped face models from random weights: `python recipes/faces.py CORPUS RUN --out DIR`.
 
-It is seeded, and goes on where it stopped when it is run again. The files to ship land in `DIR`.
+RUN is the folder of `eyes.py`, which holds rendered close-ups. It is seeded, and goes on where it stopped when it is
+run again. The files to ship land in `DIR`.
 """
 
 import argparse
@@ -8,9 +9,10 @@ import itertools
 import math
 import shutil
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
+
+from open_data.sets import made
 
 from meleye import datasets, export, models
 from meleye.core.labels import LabelledImage
@@ -23,12 +25,14 @@ from meleye.training.stages import BatchSource, train_stages
 SHARES = {"scenes": 0.82, "portraits": 0.14, "no_eyes": 0.04}  # of the draws
 # Close-ups of one eye, as pictures without a face. They would otherwise pass for faces.
 CLOSE_UPS = dict.fromkeys(("nir_meye", "nir_itmo", "nir_mrl", "rendered"), 0.015)
+RENDERED = {"close_ups": 0.06, "headsets": 0.06}  # these are small, so a tile shows all of one, as a coarse scan does
 
 FaceStage = partial(Stage, batch_size=6, weight_decay=0.05, longest_epoch=500)
 STAGES = {
     "face_sandglass": (
         FaceStage("learn", 60_000, (5e-3, 1e-5), SHARES),
         FaceStage("close_ups", 4_000, (2e-4, 1e-5), SHARES | CLOSE_UPS),
+        FaceStage("rendered", 2_000, (2e-4, 1e-6), SHARES | CLOSE_UPS | RENDERED),
     ),
     "face_yolo": (
         FaceStage("learn", 22_000, (3e-3, 1e-5), SHARES),
@@ -74,17 +78,14 @@ def batches(name: str, sets: Mapping[str, list[LabelledImage]], stage: Stage, se
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="the folder that holds faces/ and eyes/")
+    parser.add_argument("run", type=Path, help="the --out of eyes.py")
     parser.add_argument("--out", type=Path, required=True, help="for checkpoints, logs and the finished files")
     parser.add_argument("--model", choices=STAGES, help="only this one")
-    parser.add_argument("--steps", type=int, help="of the first stage (default: that of the shipped weights)")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    pictures, out = load_faces(arguments.corpus), arguments.out
+    pictures, out = load_faces(arguments.corpus) | made(arguments.run), arguments.out
     for name in [arguments.model] if arguments.model else STAGES:
-        first, second = STAGES[name]
-        first = replace(first, steps=arguments.steps or first.steps)
-        stages = first, replace(second, steps=min(first.steps, second.steps))
-        result = train_stages(name, stages, partial(batches, name, pictures), out / name, arguments.seed)
+        result = train_stages(name, STAGES[name], partial(batches, name, pictures), out / name, arguments.seed)
         shutil.copyfile(result, out / f"{name}.weights.h5")
         with writing(out / f"{name}.tflite") as draft:
             draft.write_bytes(export.to_litert(models.build(name, weights=result)))

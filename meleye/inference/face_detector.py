@@ -10,15 +10,19 @@ from meleye import weights
 from meleye.core import boxes
 from meleye.core.anchors import CODED_PLANES
 from meleye.core.errors import InputError
+from meleye.core.finder import COARSEST_SIDE
 from meleye.core.results import Faces
 from meleye.core.view import View, standardise
-from meleye.inference.detection import logit
-from meleye.inference.settings import check_channel_order, check_threshold
+from meleye.inference.detection import logit, suppress
+from meleye.inference.people import face_around
+from meleye.inference.propose import propose_pairs
+from meleye.inference.settings import DetectorSettings, check_channel_order, check_threshold
 from meleye.io.images import Source, as_picture
 from meleye.runtime.loading import load_network
 
 THRESHOLD = 0.6
 MAX_SIDE = 640
+_FINDER_SETTINGS = DetectorSettings(proposal_threshold=0.25)  # one small crop settles a doubtful pair
 _LARGEST_MAX_SIDE = 8192
 _MOST_VOTES = 10_000  # which bounds the time that an untrained network can take
 
@@ -26,6 +30,10 @@ _MOST_VOTES = 10_000  # which bounds the time that an untrained network can take
 @dataclass(frozen=True, kw_only=True)
 class FaceSettings:
     """Give one to `FaceDetector(settings=...)`, such as `FaceSettings(most_crops=0)` for no second passes."""
+
+    # A quick scan of a smaller copy comes first. The full one follows if that shows no face, or a small one.
+    quick_scale: float = 0.65  # for a model whose finest stride is 8; in proportion for others. 1 leaves it out.
+    quick_face: float = 24  # a small face, in the quick scan's pixels
 
     # The pyramid. Sizes are the root of a box's area, in a level's pixels.
     largest_face: float = 200  # the networks know larger ones less well, so those are left to the next level,
@@ -49,13 +57,17 @@ class FaceSettings:
     small_face_crop_weight: float = 2 / 3  # and where the crop enlarges a face
     small_face: float = 32  # of less than this size
 
+    # The networks know faces that are roughly upright. The eye finder proposes the others, and each gets a crop.
+    most_roll: float = 0.6  # radians
+    finder_side: int = 320  # pixels that it looks at; half that beside a sure upright face. 0 leaves it out.
+
     def __post_init__(self) -> None:
         if not (self.pyramid_step >= 1.5 and self.largest_face >= 2):  # or the pyramid would have no last level
             raise InputError("FaceSettings needs a pyramid_step of 1.5 or more, and a largest_face of 2 or more.")
 
 
 class FaceDetector:
-    """Finds every face in a picture, from 20 pixels to frame-filling. Threads may share one, and it pickles.
+    """Finds every face in a picture, at any roll, from 20 pixels up. Threads may share one, and it pickles.
 
     Args:
         model: a trained or exported face model, as a file or a Keras model. By default the shipped one.
@@ -82,6 +94,7 @@ class FaceDetector:
             raise InputError(
                 f"{self.network.name} does not find faces. Give a face model, or none for the shipped one."
             )
+        self.finder = load_network(weights.SETS["open"] / weights.FINDER.name)  # which adds no terms to the model's
         self.threshold = threshold
         self.max_side = max_side
         self.channel_order = channel_order
@@ -91,27 +104,52 @@ class FaceDetector:
         """The faces in a path, an array or a PIL image. Boxes stay within the picture."""
         picture = as_picture(image, self.channel_order)
         height, width = picture.shape[:2]
-        pixels = _resized(picture, min(1, self.max_side / max(width, height)))
         settings = self.settings
-        found, scores = vote(*self._search(pixels), min(self.threshold, settings.weakest_candidate), settings)
+        for side in self._sides(min(self.max_side, max(width, height))):
+            pixels = _resized(picture, side / max(width, height))
+            found, scores = vote(*self._search(pixels), min(self.threshold, settings.weakest_candidate), settings)
+            areas = boxes.sizes(found[scores > settings.weakest_candidate]).prod(1)
+            if (scores > THRESHOLD).any() and areas.min(initial=np.inf) > settings.quick_face**2:
+                break
         is_small = boxes.sizes(found).prod(1) < settings.small_face**2
+        found *= np.tile(np.divide((width, height), pixels.shape[1::-1]), 2)
         weight = np.where(is_small, settings.small_face_crop_weight, settings.crop_weight)
         may_pass = scores + weight * (settings.best_crop_score - scores) >= self.threshold
         uncertain = np.flatnonzero(may_pass & (scores >= settings.weakest_candidate) & (scores < settings.sure_score))
         for face in uncertain[np.argsort(np.abs(scores[uncertain] - THRESHOLD))][: settings.most_crops]:
-            box, score = self._crop(pixels, found[face])
+            box, score = self._crop(picture, found[face])
             found[face] = np.average([found[face], box], 0, [scores[face], score])
             scores[face] += weight[face] * (score - scores[face])
+        for box, score in self._turned(picture, is_upright=bool((scores >= settings.sure_score).any())):
+            found, scores = np.vstack([found, box]), np.append(scores, score)
         found, scores = vote(found, scores, self.threshold, settings)  # two boxes may have moved onto one face
-        return Faces(found * np.tile(np.divide((width, height), pixels.shape[1::-1]), 2), scores, (width, height))
+        return Faces(found, scores, (width, height))
 
-    def _crop(self, pixels: np.ndarray, box: np.ndarray) -> tuple[np.ndarray, float]:
-        """A face's box and score in a mirrored crop, at a size that the network knows well."""
+    def _sides(self, side: int) -> list[float]:
+        """The longer sides of the quick scan, if it saves enough, and of the full one."""
+        share = self.settings.quick_scale * self.network.description.strides[0] / 8
+        quick = share * max(side, MAX_SIDE)
+        return [quick, side] if quick < 0.85 * side else [side]
+
+    def _turned(self, picture: np.ndarray, is_upright: bool) -> list[tuple[np.ndarray, float]]:
+        """The box and score of each face that the eye finder sees rolled, from a crop in which it stands upright."""
+        settings, faces = self.settings, []
+        for side in (COARSEST_SIDE, settings.finder_side // (2 if is_upright else 1)) if settings.finder_side else ():
+            pairs = propose_pairs(self.finder, picture, side / max(picture.shape[:2]), _FINDER_SETTINGS)
+            faces += map(face_around, pairs)
+        turned = [face for face in suppress(faces) if abs(face.roll) > settings.most_roll][: settings.most_crops]
+        squares = (boxes.around(np.array([one.centre.real, one.centre.imag]), np.full(2, one.width)) for one in turned)
+        seen = [self._crop(picture, square, face.roll) for square, face in zip(squares, turned, strict=True)]
+        return [(box, score) for box, score in seen if score]
+
+    def _crop(self, picture: np.ndarray, box: np.ndarray, roll: float = 0) -> tuple[np.ndarray, float]:
+        """A face's box and score in a levelled, mirrored crop, at a size that the network knows well."""
         side, scale = self.settings.crop_side, self.settings.face_in_crop / max(4, np.sqrt(boxes.sizes(box).prod()))
-        view = View.centred(boxes.centres(box), scale, (side, side)).mirrored()
-        found, scores = self._scan(view.cut(pixels)[0])
-        found = boxes.around(view.to_picture(boxes.centres(found)), boxes.sizes(found) / scale)
-        found = found.clip(0, pixels.shape[1::-1] * 2)
+        view = View.centred(boxes.centres(box), scale, (side, side), roll).mirrored()
+        found, scores = self._scan(view.cut(picture)[0])
+        # A face is nearer an ellipse than a box, and a turned box's bounds would be too large.
+        sizes = np.sqrt(np.square(boxes.sizes(found)) @ np.square(view.linear)) / scale**2
+        found = boxes.around(view.to_picture(boxes.centres(found)), sizes).clip(0, picture.shape[1::-1] * 2)
         same = boxes.iou(box[None], found)[0] > self.settings.crop_iou
         if not same.any():
             return box, 0.0

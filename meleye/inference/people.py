@@ -4,7 +4,7 @@ import cmath
 import math
 from collections.abc import Sequence
 
-from meleye.inference.detection import Detection, logit, neighbours, sigmoid
+from meleye.inference.detection import Detection, Window, logit, neighbours, sigmoid
 from meleye.inference.settings import DetectorSettings
 
 Person = tuple[Detection, ...]  # the right eye and the left, or one eye
@@ -43,17 +43,23 @@ def agree(person: Person, settings: DetectorSettings) -> None:
             right.glasses = left.glasses = sigmoid((logit(right.glasses) + logit(left.glasses)) / 2)
 
 
-def nearness(person: Person) -> float:
+def nearness(person: Sequence[Window]) -> float:
     """The distance between the eyes in pixels, as it would be from the front."""
     return max(abs(person[0].centre - person[-1].centre), _USUALLY_APART * min(eye.width for eye in person))
 
 
-def face_box(pair: Person) -> list[float]:
-    """x1 y1 x2 y2 of a face of usual proportions around two eyes."""
+def face_around(pair: Sequence[Window]) -> Window:
+    """A face of usual proportions around the right and the left eye. Its width is the root of its box's area."""
     right, left = pair
     roll, size = cmath.phase(left.centre - right.centre), nearness(pair)
     middle = (right.centre + left.centre) / 2 + cmath.rect(_FACE_DROP * size, roll + math.pi / 2)
-    cos, sin = size / 2 * math.cos(roll), size / 2 * math.sin(roll)
+    return Window(middle, size * math.sqrt(_FACE_WIDTH * _FACE_HEIGHT), roll, min(right.score, left.score))
+
+
+def face_box(pair: Sequence[Window]) -> list[float]:
+    """x1 y1 x2 y2 of that face."""
+    face = face_around(pair)
+    middle, cos, sin = face.centre, nearness(pair) / 2 * math.cos(face.roll), nearness(pair) / 2 * math.sin(face.roll)
     across, down = math.hypot(_FACE_WIDTH * cos, _FACE_HEIGHT * sin), math.hypot(_FACE_WIDTH * sin, _FACE_HEIGHT * cos)
     return [middle.real - across, middle.imag - down, middle.real + across, middle.imag + down]
 

@@ -42,6 +42,17 @@ def propose(
     return [window for window in decode(network(pixels)[0], origin, step, settings) if window.width >= least]
 
 
+def propose_pairs(
+    network: Network, picture: np.ndarray, scale: float, settings: DetectorSettings
+) -> list[tuple[Window, Window]]:
+    """The right and the left eye of each person that the finder sees at one `scale`. Some are duplicates."""
+    pixels, origin, step = scaled(picture, scale)
+    head = network(pixels)[0].copy()
+    head[..., Predicted.CONFIDENCE] = -np.inf  # of lone eyes
+    eyes = decode(head, origin, step, settings)
+    return list(zip(eyes[::2], eyes[1::2], strict=True))
+
+
 def decode(head: np.ndarray, origin: complex, step: complex, settings: DetectorSettings) -> list[Window]:
     """The finder's (rows, columns, 14) output, for an input with its corner at `origin` and pixels of `step`."""
     rows = head.reshape(-1, Predicted.COLUMNS)  # the kinds take turns

@@ -83,7 +83,6 @@ def build_on_backbone(
         return with_weights(model, weights)
     shipped = build_on_backbone(name, backbone, activation, input_shape, weights, extended=extended)
     copy_weights(shipped, model)
-    model.get_layer("standardise").free_weights = weights == "open"
     _refit_to_anchors(model, anchors)
     return model
 

@@ -44,7 +44,7 @@ def with_weights(model: keras.Model, weights: str | os.PathLike | None) -> keras
         kind, weights = "open" if weights == "open" else "shipped", shipped.SETS[weights] / f"{model.name}.weights.h5"
         if not weights.exists():
             raise InputError(f"{model.name} has no {kind} weights. Leave out `weights`, and train it.")
-        model.get_layer("standardise").free_weights = kind == "open"
+        model.get_layer("standardise").free_weights = kind == "open"  # a clone, as below, keeps it
         channels = model.input_shape[-1]
         if channels not in (1, 3):
             raise InputError(f"The shipped weights are for RGB or grey pictures, not {channels} channels. Give 3 or 1.")
@@ -66,6 +66,7 @@ def with_weights(model: keras.Model, weights: str | os.PathLike | None) -> keras
 
 def copy_weights(source: keras.Model, model: keras.Model) -> None:
     """Into a model of the same layers, which may also have attributes' heads, or take grey pictures."""
+    model.get_layer("standardise").free_weights = source.get_layer("standardise").free_weights
     layers = [[one for one in m.layers if one.weights and not isinstance(one, AttributeHead)] for m in (source, model)]
     for old, new in zip(*layers, strict=True):
         # Summed over the colours, the first kernel gives for grey what it gave for three equal channels.

@@ -37,13 +37,17 @@ def load_open(clones: Path, folder: Path, teachers: Path | None = None) -> Sets:
             extract(sources.SOURCES[name], clones, folders[name])
         python = teachers or _install_teachers(folder / "teachers")
         subprocess.run([python, _HERE / "teachers.py", *(folders[name] for name in waiting)], check=True)
-    sets = labelled(folder)
-    return sets | kept(folder / "made.pickle", partial(_make, sets))
+    return labelled(folder) | made(folder)
 
 
 def labelled(folder: Path) -> Sets:
     """The sources' own pictures, once the teachers have seen them."""
     return kept(folder / "labelled.pickle", partial(_label, _folders(folder)))
+
+
+def made(folder: Path) -> Sets:
+    """The pictures that are rendered from those, or pasted together."""
+    return kept(folder / "made.pickle", lambda: _make(labelled(folder)))
 
 
 def extract(source: sources.Source, clones: Path, folder: Path) -> None:
@@ -81,15 +85,15 @@ def _label(folders: Mapping[str, Path]) -> Sets:
 
 def _make(sets: Sets) -> Sets:
     rng = np.random.default_rng(0)
-    made = {
+    new = {
         "close_ups": rendered(sets, shots.close_up, COUNTS["close_ups"]),
         "headsets": rendered(sets, shots.headset, COUNTS["headsets"]),
         "drivers": rendered(sets, shots.driver, COUNTS["drivers"]),
         "turned": rendered(sets, shots.turned_face, COUNTS["turned"]),
         "clutter": [scenes.clutter(sets["no_eyes"], rng) for _ in range(COUNTS["clutter"])],
     }
-    faces, backgrounds = [*_portraits(sets), *made["turned"][::3]], sets["no_eyes"] + made["clutter"]
-    return made | {"groups": [scenes.group(faces, backgrounds, rng) for _ in range(COUNTS["groups"])]}
+    faces, backgrounds = [*_portraits(sets), *new["turned"][::3]], sets["no_eyes"] + new["clutter"]
+    return new | {"groups": [scenes.group(faces, backgrounds, rng) for _ in range(COUNTS["groups"])]}
 
 
 def _portraits(sets: Sets) -> list[Portrait]:

@@ -14,6 +14,7 @@ from transformers import AutoModel
 
 # The roll in degrees and the mirroring of each view. Face Mesh's errors differ between them, and so average out.
 VIEWS = ((0, False), (0, True), (10, False), (-10, True))
+_DINO_COMMIT = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 _OUTER_CORNERS = [33, 263]
 _STRIP = (126, 56)  # both eyes and the bridge of the nose, in DINOv2's patches of 14 pixels
 _MEAN, _DEVIATION = np.array([124, 116, 104], np.float32), np.array([58, 57, 57], np.float32)
@@ -65,7 +66,7 @@ def features(dino, strips: np.ndarray) -> np.ndarray:
 if __name__ == "__main__":
     mesher = mediapipe.solutions.face_mesh.FaceMesh(static_image_mode=True, refine_landmarks=True)
     finder = mediapipe.solutions.face_detection.FaceDetection(model_selection=1, min_detection_confidence=0.35)
-    describer = AutoModel.from_pretrained("facebook/dinov2-small").eval()
+    describer = AutoModel.from_pretrained("facebook/dinov2-small", revision=_DINO_COMMIT).eval()
     for folder in map(Path, sys.argv[1:]):
         paths, rows = sorted(folder.glob("*.jpg")), []
         for path in paths:

@@ -51,6 +51,31 @@ def test_a_face_that_fills_the_picture(detector, photo, scale):
     assert 0 <= faces.boxes.min() <= faces.boxes.max() <= max(faces.size)
 
 
+@pytest.mark.parametrize("degrees", [50, 90, 135, 180, 250, 300])
+@pytest.mark.parametrize("scale", [0.8, 1.5])
+def test_a_face_at_any_roll(detector, photo, degrees, scale):
+    centre, (width, height) = (FACE[:2] + FACE[2:]) / 2, scale * (FACE[2:] - FACE[:2]) / 2
+    turn = cv2.getRotationMatrix2D(centre.tolist(), degrees, scale)
+    turn[:, 2] += (320, 240) - centre
+    outline = cv2.ellipse2Poly((320, 240), (round(width), round(height)), -degrees, 0, 360, 5)
+    faces = detector(cv2.warpAffine(photo, turn, (640, 480), borderValue=(110, 110, 110)))
+    assert len(faces) == 1
+    assert iou(faces.boxes, np.r_[outline.min(0), outline.max(0)][None].astype(float)) > 0.65
+
+
+def test_a_turned_face_is_found_beside_an_upright_one(detector, photo):
+    head = photo[:240, 110:350]
+    assert len(detector(np.hstack([head, np.rot90(head, 2)]))) == 2
+
+
+def test_a_small_face_brings_on_the_full_scan(photo):
+    frame = np.full((480, 640, 3), 110, np.uint8)
+    frame[:60, :60], frame[200:440, 300:540] = scaled(photo[:240, 110:350], 0.25), photo[:240, 110:350]
+    full = FaceDetector(settings=FaceSettings(quick_scale=1))(frame)
+    assert len(full) == 2
+    assert FaceDetector()(frame).to_dict() == full.to_dict()
+
+
 def test_max_side_reaches_the_faces_of_a_large_crowd(photo):
     crowd = np.tile(scaled(photo[:240, 110:350], 0.25), (4, 40, 1))
     faces = FaceDetector(max_side=2400)(crowd)

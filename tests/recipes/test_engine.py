@@ -70,6 +70,13 @@ def test_a_pupil_seen_from_aside_narrows_as_measured_in_people(shoot):
     assert pupil.minor_diameter / pupil.diameter == pytest.approx(math.cos(math.radians(50 / 1.12)), abs=0.04)
 
 
+def test_gamma_lifts_the_shadows_and_moves_no_label(shoot):
+    plain, pale = shoot(), shoot(gamma=0.5)
+    lit = plain.pixels > 40  # darker levels are rounded too coarsely
+    np.testing.assert_allclose(pale.pixels[lit], 255 * np.sqrt(plain.pixels[lit] / 255), atol=1.5)
+    np.testing.assert_array_equal(pale.eyes[0].landmarks, plain.eyes[0].landmarks)
+
+
 def test_a_shut_eye_has_no_rims(shoot):
     (eye,) = shoot(closure=1).eyes
     assert (eye.open, eye.pupil, eye.iris) == (False, None, None)
@@ -85,6 +92,7 @@ def test_in_profile_the_far_eye_does_not_show(shoot, yaw, far):
 def test_random_shots_have_finite_boxes(portrait):
     shots, render = import_module("engine.shots"), import_module("engine.render").render
     rng = np.random.default_rng(0)
-    images = [render(portrait, draw(rng), rng) for draw in [shots.close_up] * 20 + [shots.turned_face] * 5]
+    draws = [shots.close_up, shots.close_up, shots.headset, shots.driver, shots.turned_face] * 5
+    images = [render(portrait, draw(rng), rng) for draw in draws]
     assert all(np.isfinite(eye.box).all() for image in images for eye in image.eyes)
     assert len({image.pixels.tobytes() for image in images}) == 25

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
+from meleye import weights
 from meleye.core import boxes, landmarks
 from meleye.core.labels import LabelledImage
 from meleye.datasets import EyeScene, render_eye
@@ -54,12 +55,33 @@ def test_the_model_card_credits_every_source():
 
 
 def test_the_open_recipe_opens_no_shipped_weights():
-    recipe = import_module("eye_stages").RECIPES["open"]
-    assert set(recipe.starts.values()) <= set(recipe.stages)
     code = "".join(
         path.read_text("utf-8") for part in ("open_data", "engine") for path in ROOT.glob(f"recipes/{part}/*.py")
     )
     assert not re.search(r"meleye\.(weights|inference|runtime|models)|Detector|import meleye\b", code)
+
+
+def test_every_shipped_eye_network_descends_from_random_weights(tmp_path, monkeypatch):
+    eyes, starts = import_module("eyes"), {}
+
+    def record(name, stages, batches, out, start):
+        starts[out / stages[-1].name / eyes.RESULT] = start and start[1]
+        raise StopIteration
+
+    monkeypatch.setattr(eyes, "train_stages", record)
+    first = eyes.Trainer(eyes.RECIPES["open"], {}, tmp_path)
+    second = eyes.Trainer(eyes.RECIPES["research"], {}, tmp_path / "research", earlier=first)
+    for trainer, folder in ((first, weights.SETS["open"]), (second, weights.SETS["research"])):
+        shipped = {path.name.split(".")[0] for path in folder.glob("*.h5") if not path.name.startswith("face")}
+        assert shipped == set(trainer.recipe.stages)
+        for name in trainer.recipe.stages:
+            earlier = {None, *starts}
+            with pytest.raises(StopIteration):
+                trainer.train(name)
+            assert starts[trainer.result(name)] in earlier
+    assert [path for path, start in starts.items() if start is None] == [
+        *map(first.result, list(first.recipe.stages)[:2])
+    ]
 
 
 def test_the_limbus_is_found_from_a_start_that_is_off():
