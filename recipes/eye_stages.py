@@ -1,7 +1,7 @@
 """The two recipes for eye weights, as tables: the stages of each network, and how often each set is drawn."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from meleye.pipelines.augment import Augmentation
@@ -31,16 +31,19 @@ def _open() -> Recipe:
     finder = shares | {"faker": 4, "fairface": 4, "close_ups": 22, "turned": 10, "groups": 14, "clutter": 2}
     mining = finder | {"close_ups": 6, "groups": 0, "no_eyes": 50, "clutter": 12}
     hard_views = {"close_ups": 13, "headsets": 8, "drivers": 8}  # once the easier ones are learnt
+    more_glasses = replace(_GENTLER, frames=0.1, glare=0.5)
     stages = {
         FINDER: (
             _stage("learn", 36_000, (5e-3, 3e-4), finder, repeats=3),  # a batch takes three steps' time to make
             _stage("settle", 18_000, (1.2e-3, 1e-6), finder, repeats=3, **_SETTLING),
             _stage("hard_views", 6_000, (6e-4, 1e-6), finder | hard_views, repeats=3, **_SETTLING),
+            _stage("polish", 3_000, (4e-4, 1e-6), finder | hard_views | {"headsets": 14}, repeats=3, **_SETTLING),
         ),
         MEL_YOLO: (
             _stage("learn", 14_000, (6e-3, 8e-4), shares, hard_negatives=True),
             _gentle("settle", 14_000, (1e-3, 1e-6), shares),
             _gentle("hard_views", 25_000, (1.5e-3, 1e-6), shares | hard_views),
+            _gentle("polish", 4_000, (4e-4, 1e-6), shares | hard_views | {"drivers": 12}, augmentation=more_glasses),
         ),
         PAPERS: (_gentle("mish", 1_000, (2e-4, 1e-6), shares | hard_views),),
     }
@@ -62,9 +65,9 @@ def _research() -> Recipe:
     stages = {
         FINDER: (
             _stage("learn", 8_000, (2e-3, 8e-4), finder, repeats=3, frozen_statistics=1),
-            _stage("settle", 12_000, (1e-3, 1e-6), finder, repeats=3, **_SETTLING),
+            _stage("settle", 10_000, (1e-3, 1e-6), finder, repeats=3, **_SETTLING),
         ),
-        MEL_YOLO: (_gentle("extend", 32_000, (1.2e-3, 1e-6), published),),
+        MEL_YOLO: (_gentle("extend", 24_000, (1.2e-3, 1e-6), published),),
         FAST: (_gentle("upright", 1_000, (2e-4, 1e-6), published),),
         PAPERS: (_gentle("mish", 1_000, (2e-4, 1e-6), published),),
     }

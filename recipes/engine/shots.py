@@ -72,8 +72,10 @@ def headset(rng: np.random.Generator) -> Shot:
         gaze=tuple(gaze),
         closure=rng.uniform(-0.5, 0.15) - gaze[1] / 90 if rng.random() < 0.9 else 1,
         infrared=True,
-        exposure=rng.uniform(0.6, 1.0) if is_tight else rng.uniform(0.8, 1.5),
-        gamma=rng.uniform(0.8, 1.2) if is_tight else rng.uniform(0.4, 1),
+        lashes=rng.choice([0.5, 1, 2] if is_tight else [0, 0.3, 0.3, 0.5, 1]),
+        exposure=rng.uniform(0.6, 1.0) if is_tight else rng.uniform(0.7, 1.3),
+        gamma=rng.uniform(0.8, 1.2) if is_tight else rng.uniform(0.35, 0.9),
+        defocus=rng.uniform(1, 2.5),
     )
 
 

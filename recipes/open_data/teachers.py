@@ -30,7 +30,8 @@ def meshes(face_mesh, pixels: np.ndarray) -> np.ndarray:
         view = cv2.warpAffine(pixels, np.column_stack([linear, offset + linear.sum(1) / 2 - 0.5]), size)
         if faces := face_mesh.process(view).multi_face_landmarks:
             mesh[:] = np.array([(point.x, point.y, point.z) for point in faces[0].landmark]) * [*size, size[0]]
-            mesh[:, :2] = (mesh[:, :2] - offset) @ np.linalg.inv(linear).T
+            # Face Mesh puts pixel centres on whole numbers, and meleye on halves.
+            mesh[:, :2] = (mesh[:, :2] + 0.5 - offset) @ np.linalg.inv(linear).T
     return found
 
 
