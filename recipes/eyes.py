@@ -16,7 +16,7 @@ import cv2
 import keras
 import numpy as np
 from corpus import GLASSES_ODDS, load_eyes, weighted
-from eye_stages import FINDER, RECIPES, Recipe
+from eye_stages import EARLIER, FINDER, RECIPES, Recipe
 from mining import mine_hard_negatives
 from open_data.sets import Sets, load_open
 from workers import repeated_batches
@@ -40,7 +40,7 @@ class Trainer:
     sets: Sets
     out: Path
     workers: int = 1
-    earlier: "Trainer | None" = None  # whose networks these go on from; without one they start at random
+    earlier: "Trainer | None" = None  # of the recipe that this one goes on from
     _mined: dict[Path, list[HardNegative]] = field(default_factory=dict, init=False)
 
     def train_all(self) -> None:
@@ -50,16 +50,14 @@ class Trainer:
 
     def train(self, name: str) -> None:
         """Write the two files of the network `name`. Exporting needs TensorFlow."""
-        start = None
-        if other := self.recipe.starts.get(name):
-            start = other, self.result(other)
-        elif self.earlier:
-            start = name, self.earlier.result(name)
+        other = self.recipe.starts.get(name)
+        start = (name, self.earlier.result(name)) if other == EARLIER else other and (other, self.result(other))
         result = train_stages(name, self.recipe.stages[name], partial(self.batches, name), self.out / name, start=start)
         model = models.build(name, weights=result)
         model.get_layer("standardise").free_weights = self.recipe.is_free
         if name != FINDER:
-            gain = calibrate(model, *weighted(self.sets, self.recipe.shares), self.hard_negatives(), crops=4096)
+            negatives = self.hard_negatives(self.recipe.mining_stage)
+            gain = calibrate(model, *weighted(self.sets, self.recipe.shares), negatives, crops=4096)
             print(f"{name}: confidence scaled by {gain:.2f}")
             undo_glasses_odds(model)
         save_without_optimiser(model, self.out / f"{name}.weights.h5")
@@ -70,7 +68,7 @@ class Trainer:
         """The weights of the network `name` after the stage of this `number`."""
         return self.out / name / self.recipe.stages[name][number].name / RESULT
 
-    def hard_negatives(self, number: int = 0) -> list[HardNegative]:
+    def hard_negatives(self, number: int) -> list[HardNegative]:
         """The false proposals of the finder after the stage of this `number`."""
         if (path := self.result(FINDER, number)) not in self._mined:
             finder = models.build(FINDER, weights=path)
@@ -79,7 +77,8 @@ class Trainer:
 
     def batches(self, name: str, stage: Stage, seed: int) -> BatchSource:
         """For `stage` of the network `name`. The seed is the stage's number."""
-        negatives = self.hard_negatives(max(0, seed - 1)) if stage.hard_negatives else []
+        first = 0 if name == FINDER else self.recipe.mining_stage
+        negatives = self.hard_negatives(max(first, seed - 1)) if stage.hard_negatives else []
         print(f"{name}, {stage.name}: {len(negatives)} hard negatives", flush=True)
         sampler = EyeSampler(*weighted(self.sets, stage.shares), negatives, stage.augmentation)
         batch = finder_batch if name == FINDER else mel_yolo_batch
