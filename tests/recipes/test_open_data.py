@@ -79,9 +79,8 @@ def test_every_shipped_eye_network_descends_from_random_weights(tmp_path, monkey
             with pytest.raises(StopIteration):
                 trainer.train(name)
             assert starts[trainer.result(name)] in earlier
-    assert [path for path, start in starts.items() if start is None] == [
-        *map(first.result, list(first.recipe.stages)[:2])
-    ]
+    assert starts[first.result("mel_yolo_extended")] is None
+    assert starts[second.result("mel_yolo_extended")] == first.result("mel_yolo_extended")
 
 
 def test_the_limbus_is_found_from_a_start_that_is_off():
