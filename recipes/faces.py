@@ -32,7 +32,7 @@ STAGES = {
     "face_sandglass": (
         FaceStage("learn", 60_000, (5e-3, 1e-5), SHARES),
         FaceStage("close_ups", 4_000, (2e-4, 1e-5), SHARES | CLOSE_UPS),
-        FaceStage("rendered", 2_000, (2e-4, 1e-6), SHARES | CLOSE_UPS | RENDERED),
+        FaceStage("rendered", 3_000, (2e-4, 1e-6), SHARES | CLOSE_UPS | RENDERED),
     ),
     "face_yolo": (
         FaceStage("learn", 22_000, (3e-3, 1e-5), SHARES),
