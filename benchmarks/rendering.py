@@ -1,6 +1,6 @@
 """What each part of the 3D renderer gains on real infrared pictures: `python benchmarks/rendering.py RUN DATA`.
 
-RUN is the folder of `recipes/eyes.py`. A small network learns from its portraits and each variant's close-ups.
+RUN is the folder of `recipes/eyes.py open`. A small network learns from its portraits and each variant's close-ups.
 It then reads crops that the labels aim, so the figures hold neither a finder nor any edge fitting.
 """
 

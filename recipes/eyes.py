@@ -1,14 +1,13 @@
 """Trains the shipped eye networks.
 
-    python recipes/eyes.py CLONES --out DIR [--corpus CORPUS]
+    python recipes/eyes.py open CLONES --out DIR        fetches, labels and renders its own pictures
+    python recipes/eyes.py research CORPUS --out DIR
 
-It fetches, labels and renders its own pictures, and leaves the open weights in DIR. With a corpus it goes on from those
-to the research weights, in DIR/research. It is seeded, and goes on where it stopped when it is run again.
+It is seeded, and goes on where it stopped when it is run again. The files to ship land in `DIR`.
 """
 
 import argparse
 import os
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +15,7 @@ import cv2
 import keras
 import numpy as np
 from corpus import GLASSES_ODDS, load_eyes, weighted
-from eye_stages import EARLIER, FINDER, RECIPES, Recipe
+from eye_stages import FINDER, RECIPES, Recipe
 from mining import mine_hard_negatives
 from open_data.sets import Sets, load_open
 from workers import repeated_batches
@@ -32,32 +31,23 @@ from meleye.training.settings import Stage
 from meleye.training.stages import RESULT, BatchSource, save_without_optimiser, train_stages
 
 
-@dataclass
 class Trainer:
     """Takes the networks of one recipe through their stages, in the folder `out`."""
 
-    recipe: Recipe
-    sets: Sets
-    out: Path
-    workers: int = 1
-    earlier: "Trainer | None" = None  # of the recipe that this one goes on from
-    _mined: dict[Path, list[HardNegative]] = field(default_factory=dict, init=False)
-
-    def train_all(self) -> None:
-        for name in self.recipe.stages:
-            if not (self.out / f"{name}.tflite").exists():
-                self.train(name)
+    def __init__(self, recipe: Recipe, sets: Sets, out: Path, workers: int = 1) -> None:
+        self.recipe, self.sets, self.out, self.workers = recipe, sets, out, workers
+        self._mined: dict[Path, list[HardNegative]] = {}
 
     def train(self, name: str) -> None:
         """Write the two files of the network `name`. Exporting needs TensorFlow."""
-        other = self.recipe.starts.get(name)
-        start = (name, self.earlier.result(name)) if other == EARLIER else other and (other, self.result(other))
+        start = None
+        if other := self.recipe.starts.get(name):
+            start = other, self.result(other) if other in self.recipe.stages else "pretrained"
         result = train_stages(name, self.recipe.stages[name], partial(self.batches, name), self.out / name, start=start)
         model = models.build(name, weights=result)
         model.get_layer("standardise").free_weights = self.recipe.is_free
         if name != FINDER:
-            negatives = self.hard_negatives(self.recipe.mining_stage)
-            gain = calibrate(model, *weighted(self.sets, self.recipe.shares), negatives, crops=4096)
+            gain = calibrate(model, *weighted(self.sets, self.recipe.shares), self.hard_negatives(), crops=4096)
             print(f"{name}: confidence scaled by {gain:.2f}")
             undo_glasses_odds(model)
         save_without_optimiser(model, self.out / f"{name}.weights.h5")
@@ -68,7 +58,7 @@ class Trainer:
         """The weights of the network `name` after the stage of this `number`."""
         return self.out / name / self.recipe.stages[name][number].name / RESULT
 
-    def hard_negatives(self, number: int) -> list[HardNegative]:
+    def hard_negatives(self, number: int = 0) -> list[HardNegative]:
         """The false proposals of the finder after the stage of this `number`."""
         if (path := self.result(FINDER, number)) not in self._mined:
             finder = models.build(FINDER, weights=path)
@@ -77,8 +67,7 @@ class Trainer:
 
     def batches(self, name: str, stage: Stage, seed: int) -> BatchSource:
         """For `stage` of the network `name`. The seed is the stage's number."""
-        first = 0 if name == FINDER else self.recipe.mining_stage
-        negatives = self.hard_negatives(max(first, seed - 1)) if stage.hard_negatives else []
+        negatives = self.hard_negatives(max(0, seed - 1)) if stage.hard_negatives else []
         print(f"{name}, {stage.name}: {len(negatives)} hard negatives", flush=True)
         sampler = EyeSampler(*weighted(self.sets, stage.shares), negatives, stage.augmentation)
         batch = finder_batch if name == FINDER else mel_yolo_batch
@@ -99,16 +88,19 @@ def undo_glasses_odds(model: keras.Model) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("clones", type=Path, help="a folder for the clones of the open sources")
+    parser.add_argument("recipe", choices=RECIPES)
+    parser.add_argument("data", type=Path, help="a folder for the clones, or the one that holds eyes/ and faces/")
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--corpus", type=Path, help="the folder that holds eyes/ and faces/")
+    parser.add_argument("--model", help="only this network")
     parser.add_argument("--teachers", type=Path, help="a Python that has open_data/teachers.txt installed")
     parser.add_argument("--workers", type=int, default=max(1, os.cpu_count() - 1), help="processes that make batches")
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
-    pictures = load_open(arguments.clones, arguments.out, arguments.teachers)
-    first = Trainer(RECIPES["open"], pictures, arguments.out, arguments.workers)
-    first.train_all()
-    if arguments.corpus:
-        pictures = pictures | load_eyes(arguments.corpus)
-        Trainer(RECIPES["research"], pictures, arguments.out / "research", arguments.workers, first).train_all()
+    if arguments.recipe == "open":
+        pictures = load_open(arguments.data, arguments.out, arguments.teachers)
+    else:
+        pictures = load_eyes(arguments.data)
+    trainer = Trainer(RECIPES[arguments.recipe], pictures, arguments.out, arguments.workers)
+    for network in [arguments.model] if arguments.model else trainer.recipe.stages:
+        if not (arguments.out / f"{network}.tflite").exists():
+            trainer.train(network)

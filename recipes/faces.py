@@ -1,6 +1,6 @@
 """Trains the two shipped face models from random weights: `python recipes/faces.py CORPUS RUN --out DIR`.
 
-RUN is the folder of `eyes.py`, which holds rendered close-ups. It is seeded, and goes on where it stopped when it is
+RUN is the folder of `eyes.py open`, which holds rendered close-ups. It is seeded, and goes on where it stopped when it is
 run again. The files to ship land in `DIR`.
 """
 
@@ -78,7 +78,7 @@ def batches(name: str, sets: Mapping[str, list[LabelledImage]], stage: Stage, se
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="the folder that holds faces/ and eyes/")
-    parser.add_argument("run", type=Path, help="the --out of eyes.py")
+    parser.add_argument("run", type=Path, help="the --out of eyes.py open")
     parser.add_argument("--out", type=Path, required=True, help="for checkpoints, logs and the finished files")
     parser.add_argument("--model", choices=STAGES, help="only this one")
     parser.add_argument("--seed", type=int, default=0)

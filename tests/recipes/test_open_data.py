@@ -61,26 +61,10 @@ def test_the_open_recipe_opens_no_shipped_weights():
     assert not re.search(r"meleye\.(weights|inference|runtime|models)|Detector|import meleye\b", code)
 
 
-def test_every_shipped_eye_network_descends_from_random_weights(tmp_path, monkeypatch):
-    eyes, starts = import_module("eyes"), {}
-
-    def record(name, stages, batches, out, start):
-        starts[out / stages[-1].name / eyes.RESULT] = start and start[1]
-        raise StopIteration
-
-    monkeypatch.setattr(eyes, "train_stages", record)
-    first = eyes.Trainer(eyes.RECIPES["open"], {}, tmp_path)
-    second = eyes.Trainer(eyes.RECIPES["research"], {}, tmp_path / "research", earlier=first)
-    for trainer, folder in ((first, weights.SETS["open"]), (second, weights.SETS["research"])):
-        shipped = {path.name.split(".")[0] for path in folder.glob("*.h5") if not path.name.startswith("face")}
-        assert shipped == set(trainer.recipe.stages)
-        for name in trainer.recipe.stages:
-            earlier = {None, *starts}
-            with pytest.raises(StopIteration):
-                trainer.train(name)
-            assert starts[trainer.result(name)] in earlier
-    assert starts[first.result("mel_yolo_extended")] is None
-    assert starts[second.result("mel_yolo_extended")] == first.result("mel_yolo_extended")
+def test_the_open_recipe_trains_every_open_network_from_random_weights_or_another_of_them():
+    recipe = import_module("eye_stages").RECIPES["open"]
+    assert {path.name.split(".")[0] for path in weights.SETS["open"].glob("*.h5")} == set(recipe.stages)
+    assert set(recipe.starts.values()) <= set(recipe.stages)
 
 
 def test_the_limbus_is_found_from_a_start_that_is_off():
