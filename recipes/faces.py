@@ -1,7 +1,7 @@
 """Trains the two shipped face models from random weights: `python recipes/faces.py CORPUS RUN --out DIR`.
 
-RUN is the folder of `eyes.py open`, which holds rendered close-ups. It is seeded, and goes on where it stopped when it is
-run again. The files to ship land in `DIR`.
+RUN is the folder of `eyes.py open`, which holds rendered close-ups. It is seeded, and goes on where it stopped when it
+is run again. The files to ship land in `DIR`.
 """
 
 import argparse
