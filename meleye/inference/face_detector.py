@@ -32,7 +32,7 @@ class FaceSettings:
     """Give one to `FaceDetector(settings=...)`, such as `FaceSettings(most_crops=0)` for no second passes."""
 
     # A quick scan of a smaller copy comes first. The full one follows if that shows no face, or a small one.
-    quick_scale: float = 0.65  # for a model whose finest stride is 8; in proportion for others. 1 leaves it out.
+    quick_scale: float = 0.6  # for a model whose finest stride is 8; in proportion for others. 1 leaves it out.
     quick_face: float = 24  # a small face, in the quick scan's pixels
 
     # The pyramid. Sizes are the root of a box's area, in a level's pixels.
@@ -174,9 +174,9 @@ class FaceDetector:
     def _scan(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """One pass: the box and score of each anchor that may vote."""
         height, width = pixels.shape[:2]
-        inputs, multiple = standardise(pixels), self.network.description.strides[-1]
-        if height % multiple or width % multiple:
-            inputs = cv2.copyMakeBorder(inputs, 0, -height % multiple, 0, -width % multiple, cv2.BORDER_CONSTANT)
+        multiple = self.network.description.strides[-1]
+        inputs = np.zeros((height + -height % multiple, width + -width % multiple, 3), np.float32)
+        standardise(pixels, out=inputs[:height, :width])
         floor = logit(min(self.threshold, self.settings.weakest_vote))
         votes = []
         for level, stride in zip(self.network(inputs), self.network.description.strides, strict=False):
