@@ -13,7 +13,7 @@ from meleye.core.errors import InputError
 from meleye.core.finder import COARSEST_SIDE
 from meleye.core.results import Faces
 from meleye.core.view import View, standardise
-from meleye.inference.detection import logit, suppress
+from meleye.inference.detection import Window, logit, suppress
 from meleye.inference.people import face_around
 from meleye.inference.propose import propose_pairs
 from meleye.inference.settings import DetectorSettings, check_channel_order, check_threshold
@@ -133,7 +133,8 @@ class FaceDetector:
 
     def _turned(self, picture: np.ndarray, is_upright: bool) -> list[tuple[np.ndarray, float]]:
         """The box and score of each face that the eye finder sees rolled, from a crop in which it stands upright."""
-        settings, faces = self.settings, []
+        settings = self.settings
+        faces: list[Window] = []
         for side in (COARSEST_SIDE, settings.finder_side // (2 if is_upright else 1)) if settings.finder_side else ():
             pairs = propose_pairs(self.finder, picture, side / max(picture.shape[:2]), _FINDER_SETTINGS)
             faces += map(face_around, pairs)
