@@ -15,7 +15,6 @@ import tensorflow as tf
 from ablation_rows import ROWS, Row, runs, table
 
 from meleye import Eyes, FaceDetector, datasets, models
-from meleye.callbacks import LiveNetwork
 from meleye.datasets.formats import fddb
 from meleye.evaluation import evaluate_eyes, evaluate_fddb
 from meleye.geometry.measure import measure
@@ -24,6 +23,7 @@ from meleye.inference.refine import single_pass
 from meleye.io.files import writing
 from meleye.io.images import read_image
 from meleye.losses import MelYoloLoss
+from meleye.runtime.loading import load_network
 from meleye.training.plan import to_grey
 from meleye.training.settings import Stage
 from meleye.training.stages import fit_remaining, train_stage
@@ -68,7 +68,7 @@ class EyeTask:
         return colour if channels == 3 else to_grey(colour)
 
     def score(self, model: keras.Model) -> dict[str, float]:
-        network, found, size = LiveNetwork(model), [], model.get_layer("standardise").output.shape[2:0:-1]
+        network, found, size = load_network(model), [], model.get_layer("standardise").output.shape[2:0:-1]
         for picture in self.pictures:
             best = single_pass(network, picture, _LOWEST_SCORE, size)[:_MOST_EYES]
             eyes = [describe(picture, eye, None, partial(measure, refine=False)) for eye in best]
