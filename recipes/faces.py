@@ -1,7 +1,7 @@
 """Trains the two shipped face models from random weights: `python recipes/faces.py CORPUS RUN --out DIR`.
 
-RUN is the folder of `eyes.py open`, which holds rendered close-ups. It is seeded, and goes on where it stopped when it
-is run again. The files to ship land in `DIR`.
+RUN is the folder of `eyes.py open`, which holds the open and the rendered pictures. It is seeded, and goes on where it
+stopped when it is run again. The files to ship land in `DIR`.
 """
 
 import argparse
@@ -12,7 +12,9 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from open_data.sets import made
+import cv2
+from face_mining import mine_false_faces
+from open_data.sets import labelled, made
 
 from meleye import datasets, export, models
 from meleye.core.labels import LabelledImage
@@ -20,12 +22,15 @@ from meleye.datasets.formats import wider
 from meleye.io.files import writing
 from meleye.io.images import find_images, read_image
 from meleye.training.settings import Stage
-from meleye.training.stages import BatchSource, train_stages
+from meleye.training.stages import RESULT, BatchSource, train_stages
 
 SHARES = {"scenes": 0.82, "portraits": 0.14, "no_eyes": 0.04}  # of the draws
 # Close-ups of one eye, as pictures without a face. They would otherwise pass for faces.
 CLOSE_UPS = dict.fromkeys(("nir_meye", "nir_itmo", "nir_mrl", "rendered"), 0.015)
 RENDERED = {"close_ups": 0.06, "headsets": 0.06}  # these are small, so a tile shows all of one, as a coarse scan does
+# Open Images' animals and rendered lettering have no faces. `false_faces` are mined from all the other sets.
+HARD = {"scenes": 0.8, "portraits": 0.1, "no_eyes": 0.02, "open_no_eyes": 0.02, "clutter": 0.01, "false_faces": 0.13}
+HARD |= dict.fromkeys(CLOSE_UPS, 0.008) | dict.fromkeys(RENDERED, 0.035)
 
 FaceStage = partial(Stage, batch_size=6, weight_decay=0.05, longest_epoch=500)
 STAGES = {
@@ -33,10 +38,14 @@ STAGES = {
         FaceStage("learn", 60_000, (5e-3, 1e-5), SHARES),
         FaceStage("close_ups", 4_000, (2e-4, 1e-5), SHARES | CLOSE_UPS),
         FaceStage("rendered", 3_000, (2e-4, 1e-6), SHARES | CLOSE_UPS | RENDERED),
+        FaceStage("hard", 10_000, (2e-3, 6e-4), HARD, hard_negatives=True),
+        FaceStage("polish", 8_000, (6e-4, 1e-6), HARD, hard_negatives=True),
     ),
     "face_yolo": (
         FaceStage("learn", 22_000, (3e-3, 1e-5), SHARES),
         FaceStage("close_ups", 4_000, (1.2e-4, 1e-5), SHARES | CLOSE_UPS),
+        FaceStage("hard", 10_000, (1.5e-3, 5e-4), HARD, hard_negatives=True),
+        FaceStage("polish", 8_000, (5e-4, 1e-6), HARD, hard_negatives=True),
     ),
 }
 SMALLEST_FACES = {"face_sandglass": 11, "face_yolo": 20}  # pixels
@@ -69,7 +78,13 @@ def weighted(
     return images, weights
 
 
-def batches(name: str, sets: Mapping[str, list[LabelledImage]], stage: Stage, seed: int) -> BatchSource:
+def batches(name: str, sets: Mapping[str, list[LabelledImage]], folder: Path, stage: Stage, seed: int) -> BatchSource:
+    if stage.hard_negatives:
+        earlier = STAGES[name][STAGES[name].index(stage) - 1]
+        model = models.build(name, weights=folder / earlier.name / RESULT)
+        searched = [image for one in (*SHARES, "open_no_eyes", "clutter") for image in sets[one]]
+        sets = {**sets, "false_faces": mine_false_faces(model, searched)}
+        print(f"{name}, {stage.name}: {len(sets['false_faces'])} hard negatives", flush=True)
     images, weights = weighted(sets, stage.shares)
     options = {"smallest_face": SMALLEST_FACES[name], "weights": weights}
     return partial(datasets.face_pipeline, images, stage.batch_size, stage.steps_per_epoch, seed, **options)
@@ -83,9 +98,12 @@ if __name__ == "__main__":
     parser.add_argument("--model", choices=STAGES, help="only this one")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
+    cv2.setNumThreads(1)
     pictures, out = load_faces(arguments.corpus) | made(arguments.run), arguments.out
+    pictures["open_no_eyes"] = labelled(arguments.run)["no_eyes"]
     for name in [arguments.model] if arguments.model else STAGES:
-        result = train_stages(name, STAGES[name], partial(batches, name, pictures), out / name, arguments.seed)
+        source = partial(batches, name, pictures, out / name)
+        result = train_stages(name, STAGES[name], source, out / name, arguments.seed)
         shutil.copyfile(result, out / f"{name}.weights.h5")
         with writing(out / f"{name}.tflite") as draft:
             draft.write_bytes(export.to_litert(models.build(name, weights=result)))

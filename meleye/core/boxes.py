@@ -1,5 +1,7 @@
 """Boxes as (..., 4) arrays of x1 y1 x2 y2."""
 
+import math
+
 import numpy as np
 
 
@@ -16,6 +18,21 @@ def sizes(boxes: np.ndarray) -> np.ndarray:
 def around(centre: np.ndarray, size: np.ndarray) -> np.ndarray:
     """(..., 4) boxes from (..., 2) centres and sizes."""
     return np.concatenate([centre - size / 2, centre + size / 2], axis=-1)
+
+
+def transformed_sizes(size: np.ndarray, linear: np.ndarray) -> np.ndarray:
+    """(..., 2) bounds of the ellipses in boxes of `size`, after the (2, 2) map `linear`.
+
+    Faces and eyes are nearer ellipses than boxes, and a turned box's bounds would be too large.
+    """
+    return np.sqrt(np.square(size) @ np.square(linear).T)
+
+
+def around_turned(centre: complex, width: float, height: float, roll: float) -> np.ndarray:
+    """(4,) box around one ellipse whose width lies along `roll`. It runs for every eye, so it takes plain floats."""
+    cos, sin = math.cos(roll), math.sin(roll)
+    across, down = math.hypot(width * cos, height * sin) / 2, math.hypot(width * sin, height * cos) / 2
+    return np.array([centre.real - across, centre.imag - down, centre.real + across, centre.imag + down])
 
 
 def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -4,6 +4,9 @@ import cmath
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
+from meleye.core import boxes
 from meleye.inference.detection import Detection, Window, logit, neighbours, sigmoid
 from meleye.inference.settings import DetectorSettings
 
@@ -56,12 +59,10 @@ def face_around(pair: Sequence[Window]) -> Window:
     return Window(middle, size * math.sqrt(_FACE_WIDTH * _FACE_HEIGHT), roll, min(right.score, left.score))
 
 
-def face_box(pair: Sequence[Window]) -> list[float]:
-    """x1 y1 x2 y2 of that face."""
-    face = face_around(pair)
-    middle, cos, sin = face.centre, nearness(pair) / 2 * math.cos(face.roll), nearness(pair) / 2 * math.sin(face.roll)
-    across, down = math.hypot(_FACE_WIDTH * cos, _FACE_HEIGHT * sin), math.hypot(_FACE_WIDTH * sin, _FACE_HEIGHT * cos)
-    return [middle.real - across, middle.imag - down, middle.real + across, middle.imag + down]
+def face_box(pair: Sequence[Window]) -> np.ndarray:
+    """(4,) x1 y1 x2 y2 of that face."""
+    face, shape = face_around(pair), math.sqrt(_FACE_HEIGHT / _FACE_WIDTH)
+    return boxes.around_turned(face.centre, face.width / shape, face.width * shape, face.roll)
 
 
 def _fit(right: Detection, left: Detection, axis: complex) -> float:

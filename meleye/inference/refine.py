@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from meleye.core import attributes, grid, landmarks
+from meleye.core import attributes, boxes, grid, landmarks
 from meleye.core.grid import Predicted
 from meleye.core.network import Description, Network
 from meleye.core.view import View, letterbox
@@ -202,7 +202,7 @@ def _decode(
 
     centre, scale = view.place(x * stride, y * stride), view.scale
     width, height = max(1.0, math.exp(min(log_width, 12)) / scale), math.exp(min(log_height, 12)) / scale
-    box, score = _bounds(centre, width, height, window.roll), sigmoid(confidence + window.prior)
+    box, score = boxes.around_turned(centre, width, height, window.roll), sigmoid(confidence + window.prior)
     if not description.has_landmarks:  # EL-YOLO gives only a box and a side
         unknown = np.full((landmarks.COUNT, 2), np.nan)
         return Detection(
@@ -240,13 +240,6 @@ def _decode(
         is_turned=is_turned,
         attributes=attributes.probabilities(description.attributes, blend[first_attribute:]),
     )
-
-
-def _bounds(centre: complex, width: float, height: float, roll: float) -> np.ndarray:
-    """(4,) x1 y1 x2 y2 around an ellipse whose width lies along `roll`."""
-    cos, sin = math.cos(roll), math.sin(roll)
-    across, down = math.hypot(width * cos, height * sin) / 2, math.hypot(width * sin, height * cos) / 2
-    return np.array([centre.real - across, centre.imag - down, centre.real + across, centre.imag + down])
 
 
 def _between(place: float, count: int) -> tuple[int, float]:

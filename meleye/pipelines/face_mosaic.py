@@ -20,6 +20,8 @@ _LARGEST_ZOOM = 2.5
 _LEAST_COVER, _LEAST_FILL = 0.9, 0.13  # of a tile's side, that the picture and the face aimed at must span
 # By the share of a face that lies in the tile: it is a face from the first, and background below the second.
 _VISIBLE, _TRACE = 0.45, 0.15
+_PASTED_SHARE = 0.2  # of tiles
+_HIDDEN = 0.6  # a face with more of its box behind a pasted head is ignored
 _SPECK = 5  # pixels; nothing this small looks like a face, so it need not be ignored
 
 
@@ -55,8 +57,7 @@ class FaceMosaics:
         labels = []
         for top, bottom in self._spans(count, rng):
             for left, right in self._spans(count, rng):
-                image = self.images[np.searchsorted(self._cumulative, rng.uniform(0, self._cumulative[-1]))]
-                pixels[top:bottom, left:right], rows = self._tile(image, (right - left, bottom - top), rng)
+                pixels[top:bottom, left:right], rows = self._tile((right - left, bottom - top), rng)
                 rows[:, :2] += (left, top)
                 labels.append(rows)
         return pixels, np.concatenate(labels, dtype=np.float32)
@@ -65,8 +66,11 @@ class FaceMosaics:
         cuts = (np.arange(1, count) + rng.uniform(-0.18, 0.18, count - 1)) * self.size / count
         return list(itertools.pairwise([0, *cuts.astype(int).tolist(), self.size]))
 
-    def _tile(self, image: LabelledImage, size: tuple[int, int], rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        picture = pixels_of(image)
+    def _any_image(self, rng: np.random.Generator) -> LabelledImage:
+        return self.images[np.searchsorted(self._cumulative, rng.uniform(0, self._cumulative[-1]))]
+
+    def _tile(self, size: tuple[int, int], rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+        picture = pixels_of(image := self._any_image(rng))
         centre, scale, face_size = self._aim(image.faces, np.array(picture.shape[1::-1]), np.array(size), rng)
         view = _warped(centre, scale, size, rng)
         pixels, inside = view.cut(picture)
@@ -74,9 +78,38 @@ class FaceMosaics:
         if rng.random() < 0.25:
             _occlude(pixels, labels, rng)
         if rng.random() < 0.25:
-            pixels = cv2.GaussianBlur(pixels, (0, 0), 0.4 + rng.random() ** 2 * min(face_size / 16, 4))
+            pixels = cv2.GaussianBlur(pixels, (0, 0), 0.4 + rng.random() ** 2 * min(face_size / 13, 5))
+        if rng.random() < _PASTED_SHARE:  # after the blur, as someone in front is often the one in focus
+            pixels, labels = self._paste_head(pixels, labels, rng)
         pixels = cv2.transform(pixels.astype(np.float32), _colour_change(picture, rng))
         return pixels if inside is None else cv2.copyTo(pixels, inside), labels
+
+    def _paste_head(self, pixels: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+        """Put a head from another picture partly in front of one of the tile's faces, as in a crowd."""
+        faces, other = labels[labels[:, Target.KIND] == Target.FACE], self._any_image(rng)
+        if not len(faces) or not len(other.faces):
+            return pixels, labels
+        face, head = faces[rng.integers(len(faces))], other.faces[boxes.sizes(other.faces).prod(1).argmax()]
+        scale = rng.uniform(0.9, 1.7) * face[3] / max(1, boxes.sizes(head)[1])
+        if scale > _LARGEST_ZOOM:
+            return pixels, labels
+        angle, extent = rng.uniform(-0.3, math.pi + 0.3), scale * boxes.sizes(head).clip(1)  # beside or below it
+        place = face[:2] + (face[2:4] + extent) * rng.uniform(0.33, 0.58) * (math.cos(angle), math.sin(angle))
+        size = pixels.shape[1::-1]
+        # Some patches show no face, or the network would learn that their outline means one.
+        is_face = rng.random() < 0.7
+        linear = scale * np.diag([rng.choice([-1, 1]), 1 if is_face else -1])
+        source = boxes.centres(head) + boxes.sizes(head) * (0, 0 if is_face else 1.5)
+        view = View(linear, place - linear @ source, size)
+        cover = np.zeros(size[::-1], np.float32)
+        cv2.ellipse(cover, ((place[0], place[1] - 0.07 * extent[1]), (1.25 * extent).tolist(), 0), 1.0, cv2.FILLED)
+        cover = cv2.blur(cover, (3, 3))
+        pixels = cv2.blendLinear(view.cut(pixels_of(other))[0], pixels, cover, 1 - cover)
+        corners = boxes.around(labels[:, :2], labels[:, 2:4]).astype(int)
+        hidden = [cover[top : bottom + 1, left : right + 1].mean() > _HIDDEN for left, top, right, bottom in corners]
+        labels[hidden, Target.KIND] = Target.IGNORED
+        pasted = self._labels(LabelledImage(other.path, faces=head[None]), view)
+        return pixels, np.concatenate([labels, pasted]) if is_face else labels
 
     def _aim(
         self, faces: np.ndarray, extent: np.ndarray, size: np.ndarray, rng: np.random.Generator
@@ -100,8 +133,7 @@ class FaceMosaics:
 
     def _labels(self, image: LabelledImage, view: View) -> np.ndarray:
         every = np.concatenate([image.faces, image.ignore])
-        # A face is nearer an ellipse than a box, and a turned box's bounds would be too large.
-        size = np.sqrt(np.square(boxes.sizes(every).clip(0)) @ np.square(view.linear).T)
+        size = boxes.transformed_sizes(boxes.sizes(every).clip(0), view.linear)
         cut = boxes.around(view.from_picture(boxes.centres(every)), size).clip(0, view.size * 2)
         area = boxes.sizes(cut).prod(1)
         share = area / np.maximum(size.prod(1), 1e-9)

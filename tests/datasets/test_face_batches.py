@@ -19,6 +19,7 @@ def bright_disc():
 
 def test_boxes_move_with_the_pixels(monkeypatch):
     monkeypatch.setattr(face_mosaic, "_occlude", lambda *_: None)
+    monkeypatch.setattr(face_mosaic, "_PASTED_SHARE", 0)
     mosaics = face_mosaic.FaceMosaics([bright_disc()], 256, 20)
     shares = []
     for seed in range(25):
@@ -30,6 +31,22 @@ def test_boxes_move_with_the_pixels(monkeypatch):
     assert len(shares) > 50
     assert np.median(shares) == pytest.approx(np.pi / 4, abs=0.02)
     assert min(shares) > 0.6
+
+
+def test_a_pasted_head_gets_its_own_box(monkeypatch):
+    monkeypatch.setattr(face_mosaic, "_occlude", lambda *_: None)
+    monkeypatch.setattr(face_mosaic, "_PASTED_SHARE", 1)
+    monkeypatch.setattr(face_mosaic, "_GRID_ODDS", (1, 0, 0))
+    mosaics = face_mosaic.FaceMosaics([bright_disc()], 256, 20)
+    shares = []
+    for seed in range(40):
+        pixels, labels = mosaics.draw(np.random.default_rng(seed))
+        if len(labels) == 2 and labels[1, Target.KIND] == Target.FACE:  # a picture has one disc
+            x, y, width, height, _ = labels[1]
+            middle = pixels[int(y - height / 4) : int(y + height / 4), int(x - width / 4) : int(x + width / 4)]
+            shares.append((middle.mean(-1) > pixels.mean(-1).max() / 2).mean())
+    assert len(shares) > 5
+    assert np.median(shares) == 1
 
 
 def test_small_faces_and_ignored_regions_are_never_targets():
