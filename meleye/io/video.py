@@ -66,7 +66,7 @@ class VideoWriter:
         height, width = picture.shape[:2]
         even = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)  # as players need
         if self._stamp < 0:
-            self._stream.height, self._stream.width = even.shape[:2]
+            self._stream.codec_context.height, self._stream.codec_context.width = even.shape[:2]
         frame = av.VideoFrame.from_ndarray(even, format="rgb24")
         frame.pts = self._stamp = max(self._stamp + 1, stamp)
         frame.time_base = self._tick

@@ -106,7 +106,7 @@ def open_stream(path: Path) -> Iterator[tuple[Any, Any]]:
     if not path.is_file():
         raise InputError(f"{path} is not a file. Give a video on this machine, or a camera's number such as 0.")
     try:
-        container = av.open(f"file:{path}", container_options=_LOCAL_FILES_ONLY, metadata_errors="replace")
+        container = av.open(f"file:{path}", container_options=_LOCAL_FILES_ONLY)
     except av.FFmpegError as error:
         raise InputError(
             f"{path} cannot be read as a video ({error.strerror}). Check that it plays. An MP4 or MOV that "
@@ -114,9 +114,9 @@ def open_stream(path: Path) -> Iterator[tuple[Any, Any]]:
         ) from None
     with container:
         stream: Any = container.streams.best("video")
-        if stream is None or stream.codec_context is None or stream.codec_context.name in _TEXT_CODECS:
+        if stream is None or (codec := stream.codec_context) is None or codec.name in _TEXT_CODECS:
             raise InputError(f"{path} holds no video that can be decoded. Give a video, such as an MP4.")
-        if stream.width * stream.height * (stream.sample_aspect_ratio or 1) > MAX_FRAME_PIXELS:
+        if codec.width * codec.height * (stream.sample_aspect_ratio or 1) > MAX_FRAME_PIXELS:
             raise InputError(f"{path} has frames larger than 8192×8192 pixels. Scale it down first.")
         yield container, stream
 

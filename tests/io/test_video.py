@@ -23,7 +23,7 @@ def encode(path, times, codec="h264", tick=Fraction(1, 25), rate=25, noise=0, op
     rng = np.random.default_rng(0)
     with av.open(f"file:{path}", "w", options=options or {}) as container:
         stream = container.add_stream(codec, rate, width=64, height=48)
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         stream.codec_context.time_base = tick
         if prepare:
             prepare(stream)
@@ -393,3 +393,9 @@ def test_a_frame_is_found_by_its_number_at_a_variable_rate(tmp_path, name, codec
     assert [number_on(read_frame(path, number)) for number in range(39, -1, -1)] == list(range(39, -1, -1))
     with pytest.raises(InputError, match="Frame 41 of"):
         read_frame(path, 40)
+
+
+def test_a_title_that_is_not_utf8_is_no_obstacle(tmp_path):
+    path = encode(tmp_path / "a.mkv", [0, 0.04], prepare=lambda stream: stream.metadata.update(title="Probe X"))
+    path.write_bytes(path.read_bytes().replace(b"Probe X", "Probe Ä".encode("latin-1")))
+    assert times_of(path) == [0, 0.04]
