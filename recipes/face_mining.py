@@ -11,7 +11,7 @@ from meleye.core import boxes
 from meleye.core.labels import LabelledImage
 from meleye.io.labelled import pixels_of
 
-_ONE_FULL_SCAN = FaceSettings(quick_scale=1, most_crops=0, finder_side=0)
+_ONE_FULL_SCAN = FaceSettings(quick_scale=1, most_crops=0, finder_scales=(0, 0))
 _LOWEST_SCORE = 0.2
 _SMALLEST = 16  # pixels; smaller ones are often faces that nobody labelled,
 _MISLABELLED = 0.02  # and so are the surest

@@ -16,7 +16,7 @@ from meleye.geometry.measure import measure
 from meleye.inference import people, refine
 from meleye.inference.detection import Detection, Window, describe
 from meleye.inference.people import Person
-from meleye.inference.propose import merge, propose, pyramid
+from meleye.inference.propose import merge, propose, propose_finest, pyramid
 from meleye.inference.settings import DetectorSettings, check_channel_order, check_threshold
 from meleye.io.images import Source, as_picture
 from meleye.runtime.loading import is_shipped, load_network
@@ -113,21 +113,25 @@ class EyeDetector:
             )
 
         def confirmed(proposals: Sequence[Window]) -> list[Person]:
-            eyes = refine.confirm(self.network, picture, merge(proposals), known, self.threshold, self.settings)
+            windows = [_moved(one, corner) for one in merge(proposals)]
+            eyes = refine.confirm(self.network, picture, windows, known, self.threshold, self.settings)
             return self._nearest([eye for eye in eyes if region is None or eye.is_in(region)])
 
         proposals: list[Window] = []
         scales = pyramid(right - left, bottom - top, self.settings)
         for scale in scales:
             is_finest = scale == scales[-1]
-            proposals += [_moved(one, corner) for one in propose(self.finder, part, scale, is_finest, self.settings)]
+            if is_finest:
+                proposals += propose_finest(self.finder, part, scale, proposals, self.settings)
+            else:
+                proposals += propose(self.finder, part, scale, False, self.settings)
             if is_finest or (self.max_people and proposals):
                 found = confirmed(proposals)
                 if len(found) == self.max_people and all(len(person) == 2 for person in found):
                     break  # finer levels hold only people who are further away
         if not found and self._also_scans:
             scanned = refine.single_pass(self.network, part, self.threshold / 2)
-            found = confirmed([Window(eye.centre + corner, eye.width, eye.roll, eye.score) for eye in scanned])
+            found = confirmed([Window(eye.centre, eye.width, eye.roll, eye.score) for eye in scanned])
         for person in found:
             people.agree(person, self.settings)
         return found

@@ -17,6 +17,7 @@ from meleye.inference.detection import Window, logit, suppress
 from meleye.inference.people import face_around
 from meleye.inference.propose import propose_pairs
 from meleye.inference.settings import DetectorSettings, check_channel_order, check_threshold
+from meleye.inference.upright import quarter_turns, turn_upright
 from meleye.io.images import Source, as_picture
 from meleye.runtime.loading import load_network
 
@@ -24,6 +25,8 @@ THRESHOLD = 0.6
 MAX_SIDE = 640
 _FINDER_SETTINGS = DetectorSettings(proposal_threshold=0.25)  # one small crop settles a doubtful pair
 _LARGEST_MAX_SIDE = 8192
+_QUICK_STRIDE = 8  # the finest stride that `quick_scale` is meant for
+_WORTH_A_QUICK_SCAN = 0.85  # of the full scan's side
 _MOST_VOTES = 10_000  # which bounds the time that an untrained network can take
 
 
@@ -59,7 +62,8 @@ class FaceSettings:
 
     # The networks know faces that are roughly upright. The eye finder proposes the others, and each gets a crop.
     most_roll: float = 0.6  # radians
-    finder_side: int = 320  # pixels that it looks at; half that beside a sure upright face. 0 leaves it out.
+    finder_scales: tuple[float, float] = (0.5, 0.25)  # of `max_side`, without and with a sure upright face; 0 is off
+    turned_evidence: float = 0.5  # if turned faces' scores add up to more, the picture is scanned again, upright
 
     def __post_init__(self) -> None:
         if not (self.pyramid_step >= 1.5 and self.largest_face >= 2):  # or the pyramid would have no last level
@@ -102,7 +106,20 @@ class FaceDetector:
 
     def __call__(self, image: Source) -> Faces:
         """The faces in a path, an array or a PIL image. Boxes stay within the picture."""
-        picture = as_picture(image, self.channel_order)
+        picture, settings = as_picture(image, self.channel_order), self.settings
+        found, scores = self._upright(picture)
+        rolled = self._rolled(picture, is_upright=bool((scores >= settings.sure_score).any()))
+        for box, score, _ in rolled:
+            found, scores = np.vstack([found, box]), np.append(scores, score)
+        if quarters := quarter_turns(((roll, score) for _, score, roll in rolled), settings.turned_evidence):
+            upright, view = turn_upright(picture, quarters)
+            more, more_scores = self._upright(upright)
+            found, scores = np.vstack([found, _in_picture(more, view, picture)]), np.append(scores, more_scores)
+        found, scores = vote(found, scores, self.threshold, settings)  # several boxes may now lie on one face
+        return Faces(found, scores, picture.shape[1::-1])
+
+    def _upright(self, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(n, 4) boxes of roughly upright faces, and their scores. Doubtful ones have had their second pass."""
         height, width = picture.shape[:2]
         settings = self.settings
         for side in self._sides(min(self.max_side, max(width, height))):
@@ -120,37 +137,32 @@ class FaceDetector:
             box, score = self._crop(picture, found[face])
             found[face] = np.average([found[face], box], 0, [scores[face], score])
             scores[face] += weight[face] * (score - scores[face])
-        for box, score in self._turned(picture, is_upright=bool((scores >= settings.sure_score).any())):
-            found, scores = np.vstack([found, box]), np.append(scores, score)
-        found, scores = vote(found, scores, self.threshold, settings)  # two boxes may have moved onto one face
-        return Faces(found, scores, (width, height))
+        return found, scores
 
     def _sides(self, side: int) -> list[float]:
         """The longer sides of the quick scan, if it saves enough, and of the full one."""
-        share = self.settings.quick_scale * self.network.description.strides[0] / 8
+        share = self.settings.quick_scale * self.network.description.strides[0] / _QUICK_STRIDE
         quick = share * max(side, MAX_SIDE)
-        return [quick, side] if quick < 0.85 * side else [side]
+        return [quick, side] if quick < _WORTH_A_QUICK_SCAN * side else [side]
 
-    def _turned(self, picture: np.ndarray, is_upright: bool) -> list[tuple[np.ndarray, float]]:
-        """The box and score of each face that the eye finder sees rolled, from a crop in which it stands upright."""
-        settings = self.settings
+    def _rolled(self, picture: np.ndarray, is_upright: bool) -> list[tuple[np.ndarray, float, float]]:
+        """The box, score and roll of each face that the eye finder sees rolled, from a crop in which it is upright."""
+        settings, longer = self.settings, max(picture.shape[:2])
+        share = settings.finder_scales[is_upright]
         faces: list[Window] = []
-        for side in (COARSEST_SIDE, settings.finder_side // (2 if is_upright else 1)) if settings.finder_side else ():
-            pairs = propose_pairs(self.finder, picture, side / max(picture.shape[:2]), _FINDER_SETTINGS)
-            faces += map(face_around, pairs)
+        for side in (COARSEST_SIDE, share * min(self.max_side, max(longer, MAX_SIDE))) if share else ():
+            faces += map(face_around, propose_pairs(self.finder, picture, side / longer, _FINDER_SETTINGS))
         turned = [face for face in suppress(faces) if abs(face.roll) > settings.most_roll][: settings.most_crops]
         squares = (boxes.around(np.array([one.centre.real, one.centre.imag]), np.full(2, one.width)) for one in turned)
-        seen = [self._crop(picture, square, face.roll) for square, face in zip(squares, turned, strict=True)]
-        return [(box, score) for box, score in seen if score]
+        seen = [(*self._crop(picture, square, one.roll), one.roll) for square, one in zip(squares, turned, strict=True)]
+        return [(box, score, roll) for box, score, roll in seen if score]
 
     def _crop(self, picture: np.ndarray, box: np.ndarray, roll: float = 0) -> tuple[np.ndarray, float]:
         """A face's box and score in a levelled, mirrored crop, at a size that the network knows well."""
         side, scale = self.settings.crop_side, self.settings.face_in_crop / max(4, np.sqrt(boxes.sizes(box).prod()))
         view = View.centred(boxes.centres(box), scale, (side, side), roll).mirrored()
         found, scores = self._scan(view.cut(picture)[0])
-        # A face is nearer an ellipse than a box, and a turned box's bounds would be too large.
-        sizes = np.sqrt(np.square(boxes.sizes(found)) @ np.square(view.linear)) / scale**2
-        found = boxes.around(view.to_picture(boxes.centres(found)), sizes).clip(0, picture.shape[1::-1] * 2)
+        found = _in_picture(found, view, picture)
         same = boxes.iou(box[None], found)[0] > self.settings.crop_iou
         if not same.any():
             return box, 0.0
@@ -207,6 +219,12 @@ def vote(
         others = overlap <= settings.nms_iou
         found, scores = found[others], scores[others]
     return np.reshape(faces, (-1, 4)), np.array(face_scores)
+
+
+def _in_picture(found: np.ndarray, view: View, picture: np.ndarray) -> np.ndarray:
+    """(n, 4) boxes of faces in `view`, as boxes within `picture`."""
+    sizes = boxes.transformed_sizes(boxes.sizes(found), view.linear.T / view.scale**2)
+    return boxes.around(view.to_picture(boxes.centres(found)), sizes).clip(0, picture.shape[1::-1] * 2)
 
 
 def _resized(picture: np.ndarray, scale: float) -> np.ndarray:

@@ -3,6 +3,7 @@
 import cmath
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from meleye.core import finder
 from meleye.core.finder import Predicted
 from meleye.core.network import Network
 from meleye.core.view import scaled
-from meleye.inference.detection import Window, clusters, logit, sigmoid
+from meleye.inference.detection import Window, clusters, logit, sigmoid, suppress
 from meleye.inference.settings import DetectorSettings
+from meleye.inference.upright import QUARTER, quarter_turns, turn_upright
 
 _WIDEST_STEP = 5.2  # between the scales of two levels, within which the finder's ranges of size still overlap
 _NARROWEST_STEP = 1.3
@@ -40,6 +42,22 @@ def propose(
     # An eye of a few pixels is placed roughly, so it is left to a finer level if there is one.
     least = max(settings.smallest_eye, 0 if is_finest else _SMALLEST_PLACED / scale)
     return [window for window in decode(network(pixels)[0], origin, step, settings) if window.width >= least]
+
+
+def propose_finest(
+    network: Network, picture: np.ndarray, scale: float, coarser: Sequence[Window], settings: DetectorSettings
+) -> list[Window]:
+    """The finest level's windows. If they or the `coarser` ones lie turned, from an upright copy if that shows more."""
+    windows = propose(network, picture, scale, True, settings)
+    turned = suppress(one for one in (*coarser, *windows) if abs(one.roll) > QUARTER / 2)
+    if not (quarters := quarter_turns(((eye.roll, eye.score) for eye in turned), settings.turned_evidence)):
+        return windows
+    upright, view = turn_upright(picture, quarters)
+    others = [
+        replace(one, centre=view.place(one.centre.real, one.centre.imag), roll=one.roll + quarters * QUARTER)
+        for one in propose(network, upright, scale, True, settings)
+    ]
+    return max(windows, others, key=lambda some: sum(one.score for one in some))
 
 
 def propose_pairs(

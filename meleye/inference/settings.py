@@ -14,6 +14,8 @@ class DetectorSettings:
     finder_pixels: int = 320 * 240  # a picture is shrunk to this many pixels,
     finest_scale: float = 0.34  # but to no less than this. Higher finds smaller faces, in time as its square.
     largest_side: int = 2560  # pixels; bounds that time for very large pictures
+    # Where the scores of turned proposals add up to more, the finest level is searched again, turned upright.
+    turned_evidence: float = 1.0
 
     proposal_threshold: float = 0.45  # the finder's confidence that earns a crop. Lower finds more, more slowly.
     few_cells_weight: float = 0.5  # log odds that a lone eye gains for each factor of e fewer cells in its level
