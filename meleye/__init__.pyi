@@ -29,6 +29,7 @@ from .inference.face_detector import FaceSettings as FaceSettings
 from .inference.predictions import decode_predictions as decode_predictions
 from .inference.settings import DetectorSettings as DetectorSettings
 from .io.drawing import draw_eyes as draw_eyes
+from .io.drawing import draw_faces as draw_faces
 from .io.video import open_video as open_video
 from .iris.enrolment import IrisEnroller as IrisEnroller
 from .iris.settings import IrisSettings as IrisSettings

@@ -3,7 +3,8 @@
 import json
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from meleye import __version__, weights
 from meleye.analysis import closures, inputs
 from meleye.analysis.calibration import calibrate
 from meleye.analysis.collect import collect
@@ -29,7 +31,7 @@ from meleye.tracking.tracker import EyeTracker
 
 FILES = ("samples.csv", "events.csv", "summary.json", "report.html")
 CAMERAS = ("auto", "head", "remote")
-EVERY_FRAME = TrackerSettings(crop_interval=0, iris_interval=0)
+_EVERY_FRAME = TrackerSettings(crop_interval=0, iris_interval=0)
 _SAMPLES = [
     *("time", "frame", "person", "eye", "state", "openness", "pupil_x", "pupil_y", "pupil_px", "pupil_mm"),
     *("pupil_confidence", "pupil_missing", "yaw", "pitch", "perclos_p80"),
@@ -95,7 +97,8 @@ def analyse(
         camera: `"head"` if it does not move against the head, `"remote"` if it may, or `"auto"`.
         mm_per_pixel, iris_mm: the scale at the eye, or else this person's iris.
         region: as for `EyeDetector`.
-        tracker: one of your own, for another model, `mirrored` or `max_people`. It is reset first.
+        tracker: one of your own, for another model, `mirrored` or `max_people`. It is not changed. Unless it has
+            settings of its own, it measures every frame.
         settings: the thresholds of events and fits.
         progress: show a bar on a terminal.
 
@@ -114,7 +117,9 @@ def analyse(
     stamps = None if times is None else inputs.read_times(times)
     targets = None if targets is None else inputs.read_targets(targets)
     stimuli = None if stimuli is None else inputs.read_stimuli(stimuli)
-    tracker = tracker or EyeTracker(settings=EVERY_FRAME)
+    tracker, settings = copy(tracker or EyeTracker()), settings or AnalysisSettings()
+    if tracker.settings == TrackerSettings():
+        tracker.settings = _EVERY_FRAME
     tracker.reset()
 
     name, video, count = "frames", source, None
@@ -128,10 +133,22 @@ def analyse(
         seconds, rows = collect(_timed(frames, name, stamps, stamps_name), tracker, region)
 
     setup = Setup(camera, mm_per_pixel, iris_mm, tracker.mirrored)
-    samples, events, summary = _work_out(seconds, rows, targets, stimuli, setup, settings or AnalysisSettings())
+    samples, events, summary = _work_out(seconds, rows, targets, stimuli, setup, settings)
     warnings = [getattr(video, "damage", None), *_unused(summary, targets is not None, stimuli is not None)]
     about = {"video": name, "warning": " ".join(filter(None, warnings)) or None, "start": seconds[0]}
-    return Analysis(samples, events, _plain(about | summary))
+    return Analysis(samples, events, _plain(about | summary | {"method": _method(tracker, setup, settings)}))
+
+
+def _method(tracker: EyeTracker, setup: Setup, settings: AnalysisSettings) -> dict[str, Any]:
+    """What a paper needs to state, or a rerun to give the same figures."""
+    return {
+        "version": __version__,
+        "model": weights.short_name(tracker.detector.network.name),
+        "threshold": tracker.detector.threshold,
+        "mirrored": setup.mirrored,
+        "iris_mm": None if setup.mm_per_pixel else setup.iris_mm,
+        "settings": asdict(settings),
+    }
 
 
 def _timed(frames: Iterable, name: str, stamps: np.ndarray | None, stamps_name: str) -> Iterator[tuple[Any, float]]:
@@ -195,8 +212,10 @@ def _work_out(
 
 
 def _unused(summary: dict[str, Any], has_targets: bool, has_lights: bool) -> Iterator[str]:
-    """A warning for each file that gave nothing."""
+    """A warning for each input that gave nothing."""
     remedy = "Check that their times are seconds on the frames' clock."
+    if summary["frames"] == 1:
+        yield "There is only one frame. For single pictures, use `meleye detect`."
     if has_targets and not any(eye.get("calibration") for eye in summary["eyes"]):
         yield f"Gaze was seen on too few targets to calibrate. {remedy}"
     if has_lights and not any(reflex["baseline"] for eye in summary["eyes"] for reflex in eye["reflexes"]):
@@ -207,7 +226,7 @@ def _plain(value: Any) -> Any:
     """As it stands in JSON, with `None` for NaN."""
     if isinstance(value, dict):
         return {key: _plain(part) for key, part in value.items()}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [_plain(part) for part in value]
     value = value.item() if isinstance(value, np.generic | np.ndarray) else value
     return (round(value, 6) if math.isfinite(value) else None) if isinstance(value, float) else value

@@ -1,6 +1,7 @@
 """The page that `meleye analyse` writes."""
 
 from collections.abc import Mapping, Sequence
+from html import escape
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,12 @@ def render_report(samples: pd.DataFrame, events: pd.DataFrame, summary: Record) 
         sections += [_gaze(happened, eyes), _reflexes(own, eyes)]
     if len(persons) > MAX_PERSONS:
         sections.append(f"<p>The plots are of the {MAX_PERSONS} persons who were seen longest.</p>")
-    return page.page(summary, [*sections, page.closures(persons)])
+    return page.page(summary, [*sections, page.closures(persons), _made_by(summary["method"])])
+
+
+def _made_by(method: Record) -> str:
+    scale = f" Millimetres assume an iris of {method['iris_mm']:g} mm." if method["iris_mm"] else ""
+    return f"<p>Made by meleye {method['version']}, with the model {escape(method['model'])}.{scale}</p>"
 
 
 def _over_time(own: pd.DataFrame, events: pd.DataFrame, summary: Record) -> str:
@@ -96,7 +102,7 @@ def _method(eyes: Sequence[Record]) -> str:
         (
             eye["side"],
             "fixed to the head" if eye["camera"] == "head" else "remote",
-            "a fitted eyeball, from the line to the camera" if eye["eyeball"] else "the eye's corners",
+            "a fitted eyeball; 0° is a look into the camera" if eye["eyeball"] else "the eye's corners; 0° is ahead",
             page.number(eye["iris_px"], ".1f"),
             page.number(eye["mm_per_pixel"], ".4f"),
         )

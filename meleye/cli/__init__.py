@@ -37,6 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(argv: list[str]) -> int:
+    if argv[:1] == ["analyze"]:
+        argv[0] = "analyse"
     parser = argparse.ArgumentParser(prog="meleye", description="Finds eyes in any picture. Start with: meleye demo")
     parser.add_argument("--version", action="version", version=f"meleye {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

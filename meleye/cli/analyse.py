@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 
-from meleye.analysis.recording import CAMERAS, EVERY_FRAME, analyse, check_folder
+from meleye.analysis.recording import CAMERAS, analyse, check_folder
 from meleye.cli import options
 from meleye.core.errors import InputError
 from meleye.core.measurements import IRIS_MM
@@ -56,9 +56,7 @@ def run(args: argparse.Namespace) -> int:
     cv2.setNumThreads(1)  # on crops this small, OpenCV's threads cost more than they save
     status = 0
     for number, (video, folder) in enumerate(zip(args.videos, folders, strict=True)):
-        tracker = EyeTracker(
-            args.model, args.threshold, args.mirrored, max_people=args.max_people, settings=EVERY_FRAME
-        )
+        tracker = EyeTracker(args.model, args.threshold, args.mirrored, max_people=args.max_people)
         given = {name: paths[number % len(paths)] for name, paths in files.items()}
         given |= {name: getattr(args, name) for name in ("fps", "camera", "mm_per_pixel", "iris_mm", "region")}
         try:

@@ -9,7 +9,7 @@ from meleye.cli import options, stdout
 from meleye.cli.quiet import use_tensorflow_backend
 from meleye.core.errors import InputError
 from meleye.io.files import check_free
-from meleye.runtime.engines import SUFFIXES
+from meleye.runtime.engines import SUFFIXES, format_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE|NAME",
         help="a .keras file, or the name of a model with shipped weights (default: %(default)s, the eye detector's)",
     )
-    parser.add_argument("--format", choices=list(SUFFIXES), help="(default: the one that --out's suffix names)")
+    parser.add_argument("--format", choices=list(SUFFIXES), help="litert is .tflite (default: by --out's suffix)")
     about = "a fixed input size in multiples of 32, for phones and accelerators (default: any size)"
     parser.add_argument("--size", type=options.size, metavar="WxH", help=about)
     parser.add_argument("--int8", action="store_true", help="a full-integer LiteRT file; needs --calibrate")
@@ -37,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.int8 != (args.calibrate is not None):
         raise InputError("--int8 and --calibrate DIR go together: the pictures set the integers' ranges. Give both.")
+    format_of(args.out, args.format)  # before the seconds that TensorFlow takes to load
     check_free(args.out, args.overwrite, (Path(args.model),))
     use_tensorflow_backend()
     from meleye import export, models

@@ -2,12 +2,10 @@
 
 import argparse
 
-import numpy as np
-
 from meleye.cli import batch, options
-from meleye.core.results import FACE_COLUMNS, Faces
+from meleye.core.results import FACE_COLUMNS
 from meleye.inference.face_detector import MAX_SIDE, THRESHOLD, FaceDetector
-from meleye.io.drawing import draw_boxes
+from meleye.io.drawing import draw_faces
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,8 +21,4 @@ def add_max_side(parser: argparse._ActionsContainer) -> None:
 
 def run(args: argparse.Namespace) -> int:
     detector = FaceDetector(args.model, args.threshold, args.max_side)
-    return batch.run(args, batch.DetectAndDraw(detector, _draw), "faces", FACE_COLUMNS, args.draw)
-
-
-def _draw(picture: np.ndarray, faces: Faces) -> np.ndarray:
-    return draw_boxes(picture, faces.boxes, [f"{score:.2f}" for score in faces.scores])
+    return batch.run(args, batch.DetectAndDraw(detector, draw_faces), "faces", FACE_COLUMNS, args.draw)

@@ -114,7 +114,8 @@ class Eyes(Sequence[Eye]):
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, as they stand in JSON."""
-        return {"width": self.size[0], "height": self.size[1], "eyes": [eye.to_dict() for eye in self]}
+        eyes, faces = [eye.to_dict() for eye in self], np.round(self.faces, 2).tolist()
+        return {"width": self.size[0], "height": self.size[1], "eyes": eyes} | ({"faces": faces} if faces else {})
 
     def __len__(self) -> int:
         return len(self._eyes)

@@ -22,7 +22,7 @@ from meleye.export.writers import write_onnx, write_openvino, write_saved_model
 from meleye.io.files import check_free, naming, writing
 from meleye.models.graph import describe, parts_of
 from meleye.runtime.conversion import Size, to_litert
-from meleye.runtime.engines import SUFFIXES, is_saved_model
+from meleye.runtime.engines import format_of, is_saved_model
 from meleye.runtime.loading import load_network
 
 # Of `Agreement.error`. Float files differ only by rounding; an int8 file beyond its limit has lost the picture.
@@ -55,7 +55,7 @@ def save(
         size: a fixed input width and height, multiples of 32, which phones and accelerators need.
     """
     path = Path(path)
-    format = _format(path, format)
+    format = format_of(path, format)
     if calibrate is not None and format != "litert":
         raise InputError(f"int8 files are LiteRT files, and the format is {format}. Export to a .tflite file.")
     if size is not None:
@@ -105,18 +105,6 @@ def _reporting_a_full_disk() -> Iterator[None]:
         if re.search("No space left|File too large|quota exceeded|iostream error", str(error)):
             raise OSError(errno.ENOSPC, "No space left on device") from error
         raise
-
-
-def _format(path: Path, format: str | None) -> str:
-    """Detectors tell a file's format by its suffix, so the two must agree."""
-    named = next((name for name, suffix in SUFFIXES.items() if suffix == path.suffix), None)
-    if format is None and named is None:
-        raise InputError(f"{path} names no format. End it in .tflite, .onnx or .xml, or give the format.")
-    if format is not None and format not in SUFFIXES:
-        raise InputError(f"The format is {format!r}. Give one of: {', '.join(SUFFIXES)}.")
-    if format not in (None, "saved_model", named):
-        raise InputError(f"{path} does not suit the format {format}. End its name in {SUFFIXES[format or '']}.")
-    return format or named or ""
 
 
 def _checked_size(size: Size) -> Size:

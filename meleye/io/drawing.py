@@ -8,18 +8,23 @@ import numpy as np
 from meleye.core import landmarks
 from meleye.core.labels import LabelledImage
 from meleye.core.measurements import Ellipse
-from meleye.core.results import Eye
+from meleye.core.results import Eye, Faces
 from meleye.core.subpixel import SHIFT, fixed
+from meleye.io.images import Source, as_picture
 
 Colour = tuple[int, int, int]
 
 SIDE_COLOURS: dict[str | None, Colour] = {"left": (86, 180, 233), "right": (255, 170, 30), None: (220, 220, 220)}
 LID, IRIS, PUPIL, FACE, IGNORED = (255, 255, 255), (40, 225, 160), (255, 90, 160), (240, 228, 66), (130, 130, 130)
+_SMALLEST_CAPTIONED = 16  # drawn pixels across a box. The captions of smaller eyes would cover the face.
 
 
-def draw_eyes(picture: np.ndarray, eyes: Iterable[Eye], scale: float = 1.0) -> np.ndarray:
-    """Each eye's box, caption and lids, and the rims that could be measured, on the picture enlarged by `scale`."""
-    canvas = _Canvas(picture, scale)
+def draw_eyes(picture: Source, eyes: Iterable[Eye], scale: float = 1.0) -> np.ndarray:
+    """Each eye's box, caption, lids and measured rims, on an RGB copy of a path, an array or a PIL image.
+
+    The copy is enlarged by `scale`.
+    """
+    canvas = _Canvas(as_picture(picture), scale)
     for eye in eyes:
         pen = canvas.pen_for(eye.box)
         if landmarks.are_known(eye.landmarks):
@@ -35,8 +40,13 @@ def draw_eyes(picture: np.ndarray, eyes: Iterable[Eye], scale: float = 1.0) -> n
     return canvas.pixels
 
 
+def draw_faces(picture: Source, faces: Faces) -> np.ndarray:
+    """Each face's box and score, on an RGB copy of a path, an array or a PIL image."""
+    return draw_boxes(as_picture(picture), faces.boxes, [f"{score:.2f}" for score in faces.scores])
+
+
 def draw_boxes(picture: np.ndarray, boxes: np.ndarray, captions: Sequence[str]) -> np.ndarray:
-    """(n, 4) boxes, such as faces."""
+    """(n, 4) boxes, each with its caption."""
     canvas = _Canvas(picture)
     for box, caption in zip(boxes, captions, strict=True):
         canvas.box(box, FACE, caption)
@@ -93,7 +103,7 @@ class _Canvas:
 
     def box(self, box: np.ndarray, colour: Colour, caption: str = "") -> None:
         self.outline(box[[[0, 1], [2, 1], [2, 3], [0, 3]]], colour, self.pen_for(box))
-        if not caption:
+        if not caption or max(box[2:] - box[:2]) * self.scale < _SMALLEST_CAPTIONED:
             return
         left, top, right, _ = np.clip(box * self.scale, 0, self.pixels.shape[1::-1] * 2).astype(int).tolist()
         size = float(np.clip((right - left) / 260, 0.33, max(0.55, max(self.pixels.shape) / 1500)))

@@ -64,7 +64,9 @@ def check_free(path: Path, overwrite: bool = False, inputs: tuple[Path, ...] = (
     if any(source.exists() and path.samefile(source) for source in inputs):
         raise InputError(f"{path} is also an input. Choose another output.")
     if not overwrite:
-        raise InputError(f"{path} exists already. Choose another output, or pass --overwrite.")
+        raise InputError(
+            f"{path} exists already. Choose another output, or pass --overwrite (overwrite=True in Python)."
+        )
 
 
 @contextmanager

@@ -22,6 +22,7 @@ from meleye.io.pixels import levels_of
 MAX_PIXELS = 200_000_000
 _PLUGINS = ("Jpeg", "Png", "Bmp", "Ppm", "Tiff", "Gif", "Jpeg2K", "WebP", "Avif")
 _VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm", ".wmv", ".mpg", ".mpeg"})
+_FOR_VIDEOS = "Give it to `meleye track`, `analyse` or `iris`. In Python, meleye.open_video gives its frames."
 _PNG_METADATA = (b"eXIf", b"iTXt", b"zTXt", b"tEXt")
 _THUMBNAIL_OR_MASK = 0b101  # of a TIFF page's NewSubfileType
 _Tag = ExifTags.Base
@@ -151,10 +152,12 @@ def decoding(name: str | os.PathLike) -> Iterator[None]:
     except FileNotFoundError:
         raise InputError(f"{name} does not exist. Check the path.") from None
     except (IsADirectoryError, PermissionError) as error:
+        if os.path.isdir(name) and os.access(name, os.R_OK):
+            raise InputError(f"{name} is a folder. Give one picture at a time.") from None
         raise InputError(f"{name} cannot be opened ({error.strerror}). Give one that you may read.") from None
     except Image.UnidentifiedImageError:
         if Path(name).suffix.lower() in _VIDEO_SUFFIXES:
-            raise InputError(f"{name} is a video. Give it to `meleye track`, or its frames to EyeTracker.") from None
+            raise InputError(f"{name} is a video. {_FOR_VIDEOS}") from None
         raise InputError(f"{name} is empty, or no picture that meleye reads. Save it as JPEG or PNG.") from None
     except Image.DecompressionBombError:
         raise InputError(f"{name} has more pixels than Pillow decodes in this format. Scale it down.") from None

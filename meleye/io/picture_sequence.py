@@ -55,7 +55,7 @@ def _numbered_files(folder: Path) -> list[tuple[Path, int]]:
     """The folder's own pictures, with 2 before 10, and the place of each in time."""
     files = [path for path in map(Path, find_images([folder])) if path.parent == folder and path.suffix]
     if not files:
-        raise InputError(f"{folder} holds no pictures of its own. Give the folder that the frames are in.")
+        raise InputError(f"{folder} holds no pictures of its own. Give the folder of the frames, or each video's file.")
     if len(kinds := {re.sub(r"\d+", "0", file.name.lower()): file.name for file in files}) > 1:
         one, other, *_ = kinds.values()
         raise InputError(f"{folder} holds {one} and {other}, which are not of one series. Keep only its frames there.")

@@ -19,7 +19,7 @@ def load_model(path: str | os.PathLike) -> keras.Model:
     """A `.keras` file as `model.save` wrote it, with its optimiser and loss, opened in Keras's safe mode."""
     path = Path(path)
     if not path.exists():
-        raise InputError(f"{path} does not exist. Give a .keras file.")
+        raise InputError(f"{path} does not exist. {'Give a .keras file.' if path.suffix else shipped.hint()}")
     if path.name.endswith(".weights.h5"):
         raise InputError(f"{path} holds only weights. Load them with meleye.models.build(name, weights=path).")
     if path.suffix != ".keras" or path.is_dir():  # Keras's older formats have no safe mode

@@ -36,7 +36,7 @@ table {{ border-collapse: collapse; font-variant-numeric: tabular-nums }}
 th, td {{ text-align: right; padding: .25rem .8rem; border-bottom: 1px solid #ddd }}
 </style>
 <h1>Eyes in {name}</h1>
-<p>{frames:,} frames, {seconds:,.1f} seconds. No eye was seen for {unseen:,.1f} seconds.</p>
+<p>{frames:,} frames, {seconds:,.1f} seconds.{unseen}</p>
 {warning}
 {body}
 </html>
@@ -45,11 +45,12 @@ th, td {{ text-align: right; padding: .25rem .8rem; border-bottom: 1px solid #dd
 
 def page(summary: Mapping[str, Any], sections: Sequence[str]) -> str:
     """The whole page about a recording, around the HTML of its `sections`."""
+    unseen = round(summary["unseen_seconds"], 1)
     return _PAGE.format(
         name=escape(PurePath(summary["video"]).name),
         frames=summary["frames"],
         seconds=summary["seconds"],
-        unseen=summary["unseen_seconds"],
+        unseen=f" No eye was seen for {unseen:,.1f} seconds." if unseen else "",
         warning=f'<p class="warning">{escape(summary["warning"])}</p>' if summary["warning"] else "",
         body="\n".join(sections) or "<p>No eyes were found.</p>",
     )

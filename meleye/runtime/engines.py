@@ -91,6 +91,18 @@ def as_batch(pixels: np.ndarray, channels: int) -> np.ndarray:
     return pixels[None] if pixels.shape[-1] == channels else pixels.mean(-1, keepdims=True)[None]
 
 
+def format_of(path: Path, format: str | None) -> str:
+    """Of a file that is to be written. Detectors tell a format by the suffix, so the two must agree."""
+    named = next((name for name, suffix in SUFFIXES.items() if suffix == path.suffix), None)
+    if format is None and named is None:
+        raise InputError(f"{path} names no format. End it in .tflite, .onnx or .xml, or give the format.")
+    if format is not None and format not in SUFFIXES:
+        raise InputError(f"The format is {format!r}. Give one of: {', '.join(SUFFIXES)}.")
+    if format not in (None, "saved_model", named):
+        raise InputError(f"{path} does not suit the format {format}. End its name in {SUFFIXES[format or '']}.")
+    return format or named or ""
+
+
 def is_saved_model(path: Path) -> bool:
     return (path / "saved_model.pb").is_file()
 

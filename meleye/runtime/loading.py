@@ -88,7 +88,7 @@ def _starter(model: Any) -> Callable[[], engines.Engine]:
         ready = weights.SETS[which] / f"{network}.tflite"
         return _starter(ready if ready.exists() else _converted(path.as_posix()))
     if not path.exists():
-        raise InputError(f"{path} does not exist. {_REMEDY}")
+        raise InputError(f"{path} does not exist. {_REMEDY if path.suffix else weights.hint()}")
     if engines.is_saved_model(path):
         return partial(engines.start_saved_model, path.resolve())
     if path.is_dir():

@@ -17,6 +17,17 @@ def names() -> list[str]:
     return [*sorted(file.removesuffix(".weights.h5") for file in files), *DETECTORS]
 
 
+def hint() -> str:
+    """The remedy for a mistyped name."""
+    return f"Give a model's file, or one of the shipped models: {', '.join(names())}."
+
+
+def short_name(model: str) -> str:
+    """A model's name or path, without the folders that lead to it."""
+    path = Path(model)
+    return path.relative_to(FOLDER).with_suffix("").as_posix() if path.is_relative_to(FOLDER) else path.name
+
+
 def parse(name: str) -> tuple[str, str]:
     """A shipped model's name in the zoo, and the `weights` to build it with."""
     if name in DETECTORS:

@@ -132,3 +132,21 @@ def test_refusals_change_nothing(folder, capsys, arguments, content, words):
     assert words in capsys.readouterr().err
     assert sorted(path.name for path in folder.iterdir()) == ["a.mp4", "samples.csv"]
     assert (folder / "samples.csv").read_text() == content
+
+
+def test_a_tracker_of_ones_own_measures_every_frame_too(looks):
+    frames, tracker = [(look, n / 200) for n, look in enumerate(looks)], meleye.EyeTracker()
+    pd.testing.assert_frame_equal(meleye.analyse(frames, tracker=tracker).samples, meleye.analyse(frames).samples)
+    assert tracker.settings == meleye.TrackerSettings()
+
+
+def test_the_results_say_how_they_were_made(tmp_path):
+    result = meleye.analyse(timed([OPEN] * 3), iris_mm=12.2, tracker=meleye.EyeTracker("open"))
+    result.save(tmp_path)
+    method = json.loads((tmp_path / "summary.json").read_text())["method"]
+    assert (method["version"], method["model"], method["iris_mm"]) == (meleye.__version__, "open", 12.2)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "an iris of 12.2 mm" in page
+    assert "No eye was seen" not in page
+    method = meleye.analyse(timed([OPEN] * 3), mm_per_pixel=0.1).summary["method"]
+    assert (method["model"], method["iris_mm"]) == ("mel_yolo_extended", None)

@@ -4,9 +4,11 @@ import json
 import shutil
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 
-from meleye import samples
+from meleye import EyeDetector, InputError, samples
 from meleye.cli import main
 
 
@@ -24,6 +26,9 @@ def _beside_a_photo(tmp_path, monkeypatch):
         ("detect clip.mp4", 1, "meleye track"),
         ("detect phot.jpg --format csv", 1, "phot.jpg does not exist"),
         ("detect photo.jpg --draw out.png", 1, "Give a folder"),
+        ("detect photo.jpg --model opne", 1, "open, research"),
+        ("export --out eyes.tfl", 1, "End it in .tflite"),
+        ("analyze clip.mov --out results", 1, "clip.mov does not exist"),
         ("track photo.jpg", 0, "meleye detect"),
         ("track photo.jpg --report eyes.csv", 1, "--format csv"),
         ("track photo.jpg --summary eyes.csv", 1, "end in .json"),
@@ -47,3 +52,20 @@ def test_a_shipped_model_goes_by_its_name(capsys):
     assert main(["detect", "photo.jpg"]) == main(["detect", "photo.jpg", "--model", "mel_yolo_extended"]) == 0
     default, named = map(json.loads, capsys.readouterr().out.splitlines())
     assert named == default
+
+
+def test_small_faces_are_one_option_away(capsys):
+    picture = np.full((720, 1280, 3), 128, np.uint8)
+    picture[300:454, 500:654] = cv2.resize(cv2.imread("photo.jpg"), (154, 154), interpolation=cv2.INTER_AREA)
+    cv2.imwrite("far.png", picture)
+    assert main(["detect", "far.png", "--small-faces"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert [eye["face"] for eye in found["eyes"]] == [0, 0]
+    ((left, top, right, bottom),) = found["faces"]
+    assert left < 567 < right < left + 40
+    assert top < 336 < bottom
+
+
+def test_a_folder_is_no_picture():
+    with pytest.raises(InputError, match="is a folder"):
+        EyeDetector()(Path.cwd())
