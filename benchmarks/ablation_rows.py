@@ -42,8 +42,6 @@ ROWS = {
         Row("416×416×3", "mel_yolo", "95.4", WORSE, options={"input_shape": (416, 416, 3)}),
         Row("EL-YOLO", "el_yolo", "", WORSE, judged_by="ap70"),
         Row("DarkNet at quarter width", "mel_yolo_darknet", "96.4", WORSE),
-        Row("hard-swish", "mel_yolo_fast"),
-        Row("the paper's loss, L1", "mel_yolo", against="the paper's loss, MSE", paper_loss="l1"),
         Row("MobileNeXt", "mel_yolo_mobilenext", "97.8", BETTER),
     ],
     "faces": [
