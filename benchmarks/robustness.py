@@ -6,6 +6,7 @@ python benchmarks/robustness.py BioID-FaceDatabase-V1.2 helen/testset [--fddb FD
 import argparse
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -17,6 +18,7 @@ from meleye.core import boxes, landmarks
 from meleye.core.labels import EyeLabel, LabelledImage
 from meleye.core.view import View
 from meleye.datasets.formats import fddb
+from meleye.inference.upright import turn_upright
 from meleye.io.labelled import pixels_of
 
 _ANGLES = (60, 90, 135, 180, 270, 300)
@@ -67,10 +69,13 @@ def covered(detector: EyeDetector, image: LabelledImage) -> Iterator[bool]:
             yield bool(found_at(detector(cv2.ellipse(pixels_of(image).copy(), patch, [shade] * 3, -1)), label))
 
 
-def in_groups(detector: EyeDetector, image: LabelledImage) -> Iterator[bool]:
+def in_groups(detector: EyeDetector, image: LabelledImage, quarters: int = 0) -> Iterator[bool]:
     faces = image.faces[boxes.sizes(image.faces)[:, 0] >= _SMALLEST_FACE]
     if len(faces) > 1:
-        yield from boxes.contain(faces, boxes.centres(detector(image.path).boxes)).any(1)
+        picture = pixels_of(image)
+        turned, view = turn_upright(picture, quarters) if quarters else (picture, None)
+        centres = boxes.centres(detector(turned).boxes)
+        yield from boxes.contain(faces, view.to_picture(centres) if view else centres).any(1)
 
 
 CHECKS = {
@@ -100,9 +105,9 @@ def main() -> None:
         for name, images in sets.items():
             if figures := shares(detectors, check, images[:: max(1, len(images) // _PICTURES)][:_PICTURES]):
                 rows.append([words, name, *figures])
-    if args.fddb:
-        figures = shares(detectors, in_groups, fddb.read(args.fddb))
-        rows.append([f"faces of {_SMALLEST_FACE} px or more that get an eye", "FDDB's groups", *figures])
+    for quarters, way in enumerate(("", ", on their side", ", upside down") if args.fddb else ()):
+        figures = shares(detectors, partial(in_groups, quarters=quarters), fddb.read(args.fddb))
+        rows.append([f"faces of {_SMALLEST_FACE} px or more that get an eye", f"FDDB's groups{way}", *figures])
     print(table := markdown(["%", "of", *models], rows))
     if args.docs:
         put("results.md", "robustness", table)
