@@ -144,8 +144,7 @@ def main() -> None:
     parser.add_argument("--results", type=Path, default=RESULTS, help="another folder leaves the docs as they are")
     args = parser.parse_args()
     cv2.setNumThreads(1)
-    tf.config.threading.set_intra_op_parallelism_threads(1)  # on networks this small, more threads gain little
-    tf.config.threading.set_inter_op_parallelism_threads(1)
+    tf.config.threading.set_intra_op_parallelism_threads(1)  # the layers are too small to share out
     for name in [args.task] if args.task else ROWS:
         run(name, args.corpus, args.steps or STAGES[name].steps, args.results, args.runs)
 

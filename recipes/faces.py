@@ -44,8 +44,8 @@ STAGES = {
     "face_yolo": (
         FaceStage("learn", 22_000, (3e-3, 1e-5), SHARES),
         FaceStage("close_ups", 4_000, (1.2e-4, 1e-5), SHARES | CLOSE_UPS),
-        FaceStage("hard", 10_000, (1.5e-3, 5e-4), HARD, hard_negatives=True),
-        FaceStage("polish", 8_000, (5e-4, 1e-6), HARD, hard_negatives=True),
+        FaceStage("hard", 7_000, (1.5e-3, 5e-4), HARD, hard_negatives=True),
+        FaceStage("polish", 5_000, (5e-4, 1e-6), HARD, hard_negatives=True),
     ),
 }
 SMALLEST_FACES = {"face_sandglass": 11, "face_yolo": 20}  # pixels

@@ -148,9 +148,11 @@ class FaceDetector:
     def _rolled(self, picture: np.ndarray, is_upright: bool) -> list[tuple[np.ndarray, float, float]]:
         """The box, score and roll of each face that the eye finder sees rolled, from a crop in which it is upright."""
         settings, longer = self.settings, max(picture.shape[:2])
-        share = settings.finder_scales[is_upright]
+        if not (finest := settings.finder_scales[is_upright] * min(self.max_side, max(longer, MAX_SIDE))):
+            return []
         faces: list[Window] = []
-        for side in (COARSEST_SIDE, share * min(self.max_side, max(longer, MAX_SIDE))) if share else ():
+        # The coarsest level is for a face that fills the picture, and so leaves no room for an upright one.
+        for side in [finest] if is_upright else [COARSEST_SIDE, finest]:
             faces += map(face_around, propose_pairs(self.finder, picture, side / longer, _FINDER_SETTINGS))
         turned = [face for face in suppress(faces) if abs(face.roll) > settings.most_roll][: settings.most_crops]
         squares = (boxes.around(np.array([one.centre.real, one.centre.imag]), np.full(2, one.width)) for one in turned)
