@@ -6,8 +6,9 @@ import math
 import os
 import re
 import struct
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
@@ -22,10 +23,12 @@ from meleye.io.pixels import levels_of
 MAX_PIXELS = 200_000_000
 _PLUGINS = ("Jpeg", "Png", "Bmp", "Ppm", "Tiff", "Gif", "Jpeg2K", "WebP", "Avif")
 _VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm", ".wmv", ".mpg", ".mpeg"})
+_TOO_LARGE = "over the limit of 200 megapixels. Scale it down or crop it."
 _FOR_VIDEOS = "Give it to `meleye track`, `analyse` or `iris`. In Python, meleye.open_video gives its frames."
 _PNG_METADATA = (b"eXIf", b"iTXt", b"zTXt", b"tEXt")
 _THUMBNAIL_OR_MASK = 0b101  # of a TIFF page's NewSubfileType
 _Tag = ExifTags.Base
+_reading_header = threading.Lock()
 
 
 @contextmanager
@@ -43,14 +46,28 @@ def open_image(path: str | os.PathLike) -> Iterator[ImageFile.ImageFile]:
             raise Image.UnidentifiedImageError
         file.seek(0)
         # With no name to map into memory, Pillow also reads an uncompressed TIFF that is turned correctly.
-        with opener(file, "") as image:
+        with _own_limit():
+            image = opener(file, "")
+        with image:
             check_size(image.size, path)
             yield image
 
 
+@contextmanager
+def _own_limit() -> Iterator[None]:
+    """Pillow holds headers to a global limit, which would refuse a phone's largest photographs. It is put back."""
+    with _reading_header:
+        limit = Image.MAX_IMAGE_PIXELS
+        Image.MAX_IMAGE_PIXELS = limit and max(limit, MAX_PIXELS)
+        try:
+            yield
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
+
+
 def check_size(size: tuple[int, int], name: str | os.PathLike) -> None:
     if size[0] * size[1] > MAX_PIXELS:
-        raise InputError(f"{name} is {size[0]}×{size[1]}, over the limit of 200 megapixels. Scale it down or crop it.")
+        raise InputError(f"{name} is {size[0]}×{size[1]}, {_TOO_LARGE}")
 
 
 def turn_pages(image: Any) -> Iterator[None]:
@@ -58,7 +75,8 @@ def turn_pages(image: Any) -> Iterator[None]:
     yield
     for number in itertools.count(1) if image.format != "MPO" else ():
         try:
-            image.seek(number)
+            with _own_limit() if image.format == "TIFF" else nullcontext():  # the others decode as they seek
+                image.seek(number)
         except EOFError:
             return
         if image.format != "TIFF" or not image.tag_v2.get(_Tag.NewSubfileType, 0) & _THUMBNAIL_OR_MASK:
@@ -160,7 +178,7 @@ def decoding(name: str | os.PathLike) -> Iterator[None]:
             raise InputError(f"{name} is a video. {_FOR_VIDEOS}") from None
         raise InputError(f"{name} is empty, or no picture that meleye reads. Save it as JPEG or PNG.") from None
     except Image.DecompressionBombError:
-        raise InputError(f"{name} has more pixels than Pillow decodes in this format. Scale it down.") from None
+        raise InputError(f"{name} is {_TOO_LARGE}") from None
     except (OSError, ValueError, SyntaxError, EOFError, LookupError, TypeError, struct.error, cv2.error) as error:
         raise InputError(
             f"{name} is damaged, cut off or of an unusual kind ({error}). Copy it again, or save it as JPEG or PNG."

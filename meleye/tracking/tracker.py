@@ -147,7 +147,7 @@ class EyeTracker:
         followed = set(eyes)
         everybody = people.group(suppress(dict.fromkeys([*eyes, *found])))
         # A face has two eyes. A third is a nostril or a brow, and would be followed for good.
-        faces = [people.face_box(person) for person in everybody if len(person) == 2]
+        faces = [people.face_box(person).tolist() for person in everybody if len(person) == 2]
         everybody = [person for person in everybody if len(person) == 2 or not any(map(person[0].is_in, faces))]
         everybody.sort(key=lambda person: -people.nearness(person) * (1 if followed.isdisjoint(person) else _INCUMBENT))
         eyes = [eye for person in everybody[: self.detector.max_people] for eye in person]
