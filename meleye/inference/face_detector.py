@@ -25,7 +25,8 @@ THRESHOLD = 0.6
 MAX_SIDE = 640
 _FINDER_SETTINGS = DetectorSettings(proposal_threshold=0.25)  # one small crop settles a doubtful pair
 _LARGEST_MAX_SIDE = 8192
-_QUICK_STRIDE = 8  # the finest stride that `quick_scale` is meant for
+_FINE_STRIDE = 8  # A model with a coarser grid needs larger faces, so it sees a small picture enlarged,
+_LARGEST_ENLARGEMENT = 2  # by up to this much.
 _WORTH_A_QUICK_SCAN = 0.85  # of the full scan's side
 _MOST_VOTES = 10_000  # which bounds the time that an untrained network can take
 
@@ -122,7 +123,7 @@ class FaceDetector:
         """(n, 4) boxes of roughly upright faces, and their scores. Doubtful ones have had their second pass."""
         height, width = picture.shape[:2]
         settings = self.settings
-        for side in self._sides(min(self.max_side, max(width, height))):
+        for side in self._sides(max(width, height)):
             pixels = _resized(picture, side / max(width, height))
             found, scores = vote(*self._search(pixels), min(self.threshold, settings.weakest_candidate), settings)
             areas = boxes.sizes(found[scores > settings.weakest_candidate]).prod(1)
@@ -139,10 +140,11 @@ class FaceDetector:
             scores[face] += weight[face] * (score - scores[face])
         return found, scores
 
-    def _sides(self, side: int) -> list[float]:
-        """The longer sides of the quick scan, if it saves enough, and of the full one."""
-        share = self.settings.quick_scale * self.network.description.strides[0] / _QUICK_STRIDE
-        quick = share * max(side, MAX_SIDE)
+    def _sides(self, longer: int) -> list[float]:
+        """For a picture with this `longer` side, that of the quick scan, if it saves enough, and of the full one."""
+        coarseness = self.network.description.strides[0] / _FINE_STRIDE
+        side = min(self.max_side, longer * min(coarseness, _LARGEST_ENLARGEMENT))
+        quick = self.settings.quick_scale * coarseness * max(side, MAX_SIDE)
         return [quick, side] if quick < _WORTH_A_QUICK_SCAN * side else [side]
 
     def _rolled(self, picture: np.ndarray, is_upright: bool) -> list[tuple[np.ndarray, float, float]]:
