@@ -47,17 +47,23 @@ def propose(
 def propose_finest(
     network: Network, picture: np.ndarray, scale: float, coarser: Sequence[Window], settings: DetectorSettings
 ) -> list[Window]:
-    """The finest level's windows. If they or the `coarser` ones lie turned, from an upright copy if that shows more."""
+    """The finest level's windows. If they or the `coarser` ones lie turned, from a copy that proves upright."""
     windows = propose(network, picture, scale, True, settings)
     turned = suppress(one for one in (*coarser, *windows) if abs(one.roll) > QUARTER / 2)
     if not (quarters := quarter_turns(((eye.roll, eye.score) for eye in turned), settings.turned_evidence)):
         return windows
     upright, view = turn_upright(picture, quarters)
-    others = [
+    others = propose(network, upright, scale, True, settings)
+    if _upright_evidence(others) <= _upright_evidence(windows):
+        return windows
+    return [
         replace(one, centre=view.place(one.centre.real, one.centre.imag), roll=one.roll + quarters * QUARTER)
-        for one in propose(network, upright, scale, True, settings)
+        for one in others
     ]
-    return max(windows, others, key=lambda some: sum(one.score for one in some))
+
+
+def _upright_evidence(windows: Sequence[Window]) -> float:
+    return sum(one.score for one in windows if abs(one.roll) <= QUARTER / 2)
 
 
 def propose_pairs(
