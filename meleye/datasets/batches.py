@@ -207,4 +207,6 @@ def _dataset(
     # A prefetching thread of tf.data that is inside Python when the program fails can keep it from ever exiting.
     options = tf.data.Options()
     options.experimental_optimization.inject_prefetch = False
+    # There is nothing to tune, and the end of an epoch can wait up to a minute for the tuner's thread to wake.
+    options.autotune.enabled = False
     return dataset.apply(tf.data.experimental.assert_cardinality(length)).with_options(options)
