@@ -13,7 +13,7 @@ from meleye.core.errors import InputError
 from meleye.core.finder import COARSEST_SIDE
 from meleye.core.results import Faces
 from meleye.core.view import View, standardise
-from meleye.inference.detection import Window, logit, suppress
+from meleye.inference.detection import logit, suppress
 from meleye.inference.people import face_around
 from meleye.inference.propose import propose_pairs
 from meleye.inference.settings import DetectorSettings, check_channel_order, check_threshold
@@ -152,10 +152,14 @@ class FaceDetector:
         settings, longer = self.settings, max(picture.shape[:2])
         if not (finest := settings.finder_scales[is_upright] * min(self.max_side, max(longer, MAX_SIDE))):
             return []
-        faces: list[Window] = []
         # The coarsest level is for a face that fills the picture, and so leaves no room for an upright one.
-        for side in [finest] if is_upright else [COARSEST_SIDE, finest]:
-            faces += map(face_around, propose_pairs(self.finder, picture, side / longer, _FINDER_SETTINGS))
+        sides = [finest] if is_upright else [COARSEST_SIDE, finest]
+        pairs = [
+            pair for side in sides for pair in propose_pairs(self.finder, picture, side / longer, _FINDER_SETTINGS)
+        ]
+        if all(abs(right.roll) <= settings.most_roll for right, _ in pairs):  # as in most pictures
+            return []
+        faces = map(face_around, pairs)
         turned = [face for face in suppress(faces) if abs(face.roll) > settings.most_roll][: settings.most_crops]
         squares = (boxes.around(np.array([one.centre.real, one.centre.imag]), np.full(2, one.width)) for one in turned)
         seen = [(*self._crop(picture, square, one.roll), one.roll) for square, one in zip(squares, turned, strict=True)]

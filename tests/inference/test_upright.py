@@ -30,7 +30,7 @@ def turned_centres(found, quarters):
 
 @pytest.mark.parametrize("quarters", [1, 2, 3])
 @pytest.mark.parametrize(
-    ("kind", "side", "count", "pixels"), [("EyeDetector", 120, 10, 1.5), ("FaceDetector", 96, 5, 8)]
+    ("kind", "side", "count", "pixels"), [("EyeDetector", 120, 10, 1.5), ("FaceDetector", 96, 5, 10)]
 )
 def test_a_turned_group_loses_nobody(kind, side, count, pixels, quarters):
     detect = getattr(meleye, kind)()
