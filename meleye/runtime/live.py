@@ -19,7 +19,10 @@ class LiveNetwork:
             import tensorflow as tf
 
             signature = [tf.TensorSpec((1, None, None, self.description.channels))]
-            self._run = tf.function(lambda image: heads(image, training=False), signature, autograph=False)
+            # Two copies: with AVX2, oneDNN has only a reference convolution for a batch of one, fifty times slower.
+            self._run = tf.function(
+                lambda image: heads(tf.concat([image, image], 0), training=False), signature, autograph=False
+            )
 
     def __call__(self, pixels: np.ndarray) -> list[np.ndarray]:
         outputs = self._run(as_batch(pixels, self.description.channels))
