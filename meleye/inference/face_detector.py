@@ -25,8 +25,7 @@ THRESHOLD = 0.6
 MAX_SIDE = 640
 _FINDER_SETTINGS = DetectorSettings(proposal_threshold=0.25)  # one small crop settles a doubtful pair
 _LARGEST_MAX_SIDE = 8192
-_FINE_STRIDE = 8  # A model with a coarser grid needs larger faces, so it sees a small picture enlarged,
-_LARGEST_ENLARGEMENT = 2  # by up to this much.
+_QUICK_STRIDE = 8  # the finest stride that `quick_scale` is meant for
 _WORTH_A_QUICK_SCAN = 0.85  # of the full scan's side
 _MOST_VOTES = 10_000  # which bounds the time that an untrained network can take
 
@@ -142,9 +141,8 @@ class FaceDetector:
 
     def _sides(self, longer: int) -> list[float]:
         """For a picture with this `longer` side, that of the quick scan, if it saves enough, and of the full one."""
-        coarseness = self.network.description.strides[0] / _FINE_STRIDE
-        side = min(self.max_side, longer * min(coarseness, _LARGEST_ENLARGEMENT))
-        quick = self.settings.quick_scale * coarseness * max(side, MAX_SIDE)
+        side = min(self.max_side, longer)
+        quick = self.settings.quick_scale * self.network.description.strides[0] / _QUICK_STRIDE * max(side, MAX_SIDE)
         return [quick, side] if quick < _WORTH_A_QUICK_SCAN * side else [side]
 
     def _rolled(self, picture: np.ndarray, is_upright: bool) -> list[tuple[np.ndarray, float, float]]:
