@@ -20,9 +20,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    given = {"max_people": args.max_people, "finder": args.finder}
     settings = DetectorSettings(finest_scale=1) if args.small_faces else None
-    detector = EyeDetector(args.model, args.threshold, not args.single_pass, settings=settings, **given)
+    detector = EyeDetector(
+        args.model,
+        args.threshold,
+        not args.single_pass,
+        max_people=args.max_people,
+        finder=args.finder,
+        settings=settings,
+    )
     return batch.run(
         args, batch.DetectAndDraw(partial(detector, region=args.region), draw_eyes), "eyes", COLUMNS, args.draw
     )
