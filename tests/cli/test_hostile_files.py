@@ -59,8 +59,9 @@ def test_huge_pictures_are_refused_under_a_cap_on_memory_and_time(tmp_path):
     files = {f"a.{kind}": claiming_a_huge_size(kind) for kind in ("PNG", "JPEG", "BMP", "GIF", "TIFF")}
     files["a.pgm"] = f"P5 {SIDE} {SIDE} 255 "
     errors = [json.loads(line)["error"] for line in refusals("detect", tmp_path, files).stdout.splitlines()]
-    # Pillow refuses such a JPEG or TIFF before it tells the size.
-    sizes = {name: "" if name in ("a.JPEG", "a.TIFF") else f"{SIDE}×{SIDE}, " for name in files}
+    # From release 13, Pillow refuses such a JPEG or TIFF before it tells the size.
+    sizeless = ("a.JPEG", "a.TIFF") if int(Image.__version__.split(".")[0]) >= 13 else ()
+    sizes = {name: "" if name in sizeless else f"{SIDE}×{SIDE}, " for name in files}
     expected = [f"{name} is {size}over the limit of 200 megapixels" for name, size in sizes.items()]
     assert [error.split(". ")[0] for error in errors] == expected
 
