@@ -7,7 +7,8 @@ from functools import partial
 from meleye.pipelines.augment import Augmentation
 from meleye.training.settings import Stage
 
-FINDER, MEL_YOLO, PAPERS = "eye_finder", "mel_yolo_extended", "mel_yolo"
+FINDER, MEL_YOLO, FAST, PAPERS = "eye_finder", "mel_yolo_extended", "mel_yolo_fast", "mel_yolo"
+OPEN = "open"  # as a start: the shipped open weights of the same network
 _GENTLER = Augmentation(infrared=0.24, grey=0.22, low_resolution=0.3)
 _SETTLING = {"frozen_statistics": 1, "hard_negatives": True}
 _stage = partial(Stage, batch_size=32, repeats=2, longest_epoch=1000)
@@ -19,9 +20,10 @@ class Recipe:
     """Shares are in about percent of the draws."""
 
     stages: Mapping[str, Sequence[Stage]]  # by network, in the order in which they are trained
-    starts: Mapping[str, str]  # the network that one starts from: this recipe's, or else the shipped one
+    starts: Mapping[str, str]  # the network that one starts from; without any, random weights
     shares: Mapping[str, float]  # on which confidence is calibrated
     mining_shares: Mapping[str, float]
+    mining_stage: int = 0  # of the finder, whose false proposals a MEL-YOLO first learns from
     is_free: bool = False  # for any use
 
 
@@ -51,14 +53,16 @@ def _open() -> Recipe:
 
 
 def _research() -> Recipe:
+    """MEL-YOLO goes on from the open one. The finder starts afresh, since one that goes on finds fewer people in crowds."""
     shares = {"helen": 26, "congress": 8, "generated": 5, "generated_cc0": 2, "studio": 9, "wider_faces": 5}
     shares |= {"masked": 3, "video_frames": 4, "nir_itmo": 4, "nir_meye": 3, "nir_mrl": 17, "rendered": 6}
     shares |= {"no_eyes": 1.5, "scenes": 2, "crowds": 7, "synthetic": 3}
+    rendered = {"close_ups": 5, "headsets": 7, "turned": 3}  # the open recipe's
     finder = shares | {"helen": 10, "studio": 2, "wider_faces": 8, "masked": 6, "crowds": 22, "no_eyes": 3}
     # The crowds' eyes are placed too roughly to call a proposal beside one false.
     mining = finder | {"crowds": 0, "scenes": 60, "no_eyes": 10, "nir_mrl": 1, "synthetic": 0}
     # The lids of the first two sets are half published labels. The other portraits' are all model-labelled.
-    published = shares | {"helen": 40, "studio": 12, "congress": 6, "generated": 4, "nir_mrl": 19}
+    published = shares | rendered | {"helen": 48, "studio": 12, "congress": 6, "generated": 4, "nir_mrl": 20}
     stages = {
         FINDER: (
             Stage("learn", 18_000, (5e-3, 2e-4), finder, repeats=3),
@@ -66,9 +70,11 @@ def _research() -> Recipe:
             Stage("refine", 30_000, (4e-3, 4e-4), finder, hard_negatives=True),
             Stage("polish", 30_000, (5e-4, 1.3e-4), finder, **_SETTLING),
         ),
-        MEL_YOLO: (_gentle("extend", 15_000, (4e-4, 1e-6), published),),
+        MEL_YOLO: (_gentle("corpus", 64_000, (1.8e-3, 1e-6), published),),
+        FAST: (_gentle("upright", 500, (5e-5, 1e-6), published),),
+        PAPERS: (_gentle("mish", 1_000, (2e-4, 1e-6), published),),
     }
-    return Recipe(stages, {MEL_YOLO: "mel_yolo_fast"}, shares, mining)
+    return Recipe(stages, {MEL_YOLO: OPEN, FAST: MEL_YOLO, PAPERS: FAST}, shares, mining, mining_stage=3)
 
 
 RECIPES = {"open": _open(), "research": _research()}

@@ -1,9 +1,9 @@
 """Trains the shipped eye networks.
 
-    python recipes/eyes.py open CLONES --out DIR        fetches, labels and renders its own pictures
-    python recipes/eyes.py research CORPUS --out DIR
+    python recipes/eyes.py open CLONES --out OPEN        fetches, labels and renders its own pictures
+    python recipes/eyes.py research CORPUS --open OPEN --out DIR
 
-It is seeded, and goes on where it stopped when it is run again. The files to ship land in `DIR`.
+It is seeded, and goes on where it stopped when it is run again. The files to ship land in the folder `--out`.
 """
 
 import argparse
@@ -15,9 +15,9 @@ import cv2
 import keras
 import numpy as np
 from corpus import GLASSES_ODDS, load_eyes, weighted
-from eye_stages import FINDER, RECIPES, Recipe
+from eye_stages import FINDER, OPEN, RECIPES, Recipe
 from mining import mine_hard_negatives
-from open_data.sets import Sets, load_open
+from open_data.sets import Sets, load_open, made
 from workers import repeated_batches
 
 import meleye
@@ -42,12 +42,13 @@ class Trainer:
         """Write the two files of the network `name`. Exporting needs TensorFlow."""
         start = None
         if other := self.recipe.starts.get(name):
-            start = other, self.result(other) if other in self.recipe.stages else "pretrained"
+            start = (name, OPEN) if other == OPEN else (other, self.result(other))
         result = train_stages(name, self.recipe.stages[name], partial(self.batches, name), self.out / name, start=start)
         model = models.build(name, weights=result)
         model.get_layer("standardise").free_weights = self.recipe.is_free
         if name != FINDER:
-            gain = calibrate(model, *weighted(self.sets, self.recipe.shares), self.hard_negatives(), crops=4096)
+            negatives = self.hard_negatives(self.recipe.mining_stage)
+            gain = calibrate(model, *weighted(self.sets, self.recipe.shares), negatives, crops=4096)
             print(f"{name}: confidence scaled by {gain:.2f}")
             undo_glasses_odds(model)
         save_without_optimiser(model, self.out / f"{name}.weights.h5")
@@ -58,7 +59,7 @@ class Trainer:
         """The weights of the network `name` after the stage of this `number`."""
         return self.out / name / self.recipe.stages[name][number].name / RESULT
 
-    def hard_negatives(self, number: int = 0) -> list[HardNegative]:
+    def hard_negatives(self, number: int) -> list[HardNegative]:
         """The false proposals of the finder after the stage of this `number`."""
         if (path := self.result(FINDER, number)) not in self._mined:
             finder = models.build(FINDER, weights=path)
@@ -67,7 +68,8 @@ class Trainer:
 
     def batches(self, name: str, stage: Stage, seed: int) -> BatchSource:
         """For `stage` of the network `name`. The seed is the stage's number."""
-        negatives = self.hard_negatives(max(0, seed - 1)) if stage.hard_negatives else []
+        first = 0 if name == FINDER else self.recipe.mining_stage
+        negatives = self.hard_negatives(max(first, seed - 1)) if stage.hard_negatives else []
         print(f"{name}, {stage.name}: {len(negatives)} hard negatives", flush=True)
         sampler = EyeSampler(*weighted(self.sets, stage.shares), negatives, stage.augmentation)
         batch = finder_batch if name == FINDER else mel_yolo_batch
@@ -91,6 +93,7 @@ if __name__ == "__main__":
     parser.add_argument("recipe", choices=RECIPES)
     parser.add_argument("data", type=Path, help="a folder for the clones, or the one that holds eyes/ and faces/")
     parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--open", type=Path, help="for research: the open recipe's folder, with its rendered pictures")
     parser.add_argument("--model", help="only this network")
     parser.add_argument("--teachers", type=Path, help="a Python that has open_data/teachers.txt installed")
     parser.add_argument("--workers", type=int, default=max(1, os.cpu_count() - 1), help="processes that make batches")
@@ -98,9 +101,11 @@ if __name__ == "__main__":
     cv2.setNumThreads(1)
     if arguments.recipe == "open":
         pictures = load_open(arguments.data, arguments.out, arguments.teachers)
+    elif arguments.open:
+        pictures = made(arguments.open) | load_eyes(arguments.data)
     else:
-        pictures = load_eyes(arguments.data)
+        parser.error("the research recipe needs --open")
     trainer = Trainer(RECIPES[arguments.recipe], pictures, arguments.out, arguments.workers)
     for network in [arguments.model] if arguments.model else trainer.recipe.stages:
-        if not (arguments.out / f"{network}.tflite").exists():
+        if not (trainer.result(network).exists() and (arguments.out / f"{network}.tflite").exists()):
             trainer.train(network)
