@@ -7,8 +7,9 @@ import os
 import re
 import struct
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
@@ -28,7 +29,7 @@ _FOR_VIDEOS = "Give it to `meleye track`, `analyse` or `iris`. In Python, meleye
 _PNG_METADATA = (b"eXIf", b"iTXt", b"zTXt", b"tEXt")
 _THUMBNAIL_OR_MASK = 0b101  # of a TIFF page's NewSubfileType
 _Tag = ExifTags.Base
-_reading_header = threading.Lock()
+_raising_limit = threading.Lock()
 
 
 @contextmanager
@@ -44,23 +45,25 @@ def open_image(path: str | os.PathLike) -> Iterator[ImageFile.ImageFile]:
                 break
         else:
             raise Image.UnidentifiedImageError
-        file.seek(0)
-        # With no name to map into memory, Pillow also reads an uncompressed TIFF that is turned correctly.
-        with _own_limit():
-            image = opener(file, "")
-        with image:
+
+        def read_header() -> Any:
+            file.seek(0)
+            # With no name to map into memory, Pillow also reads an uncompressed TIFF that is turned correctly.
+            return opener(file, "")
+
+        with _under_own_limit(read_header) as image:
             check_size(image.size, path)
             yield image
 
 
-@contextmanager
-def _own_limit() -> Iterator[None]:
-    """Pillow holds headers to a global limit, which would refuse a phone's largest photographs. It is put back."""
-    with _reading_header:
-        limit = Image.MAX_IMAGE_PIXELS
-        Image.MAX_IMAGE_PIXELS = limit and max(limit, MAX_PIXELS)
+def _under_own_limit(read_header: Callable[[], Any]) -> Any:
+    """Pillow refuses a phone's largest photographs by a global limit. Only for those is it raised, and put back."""
+    with suppress(Image.DecompressionBombError, Image.DecompressionBombWarning):
+        return read_header()
+    with _raising_limit:
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
         try:
-            yield
+            return read_header()
         finally:
             Image.MAX_IMAGE_PIXELS = limit
 
@@ -75,12 +78,19 @@ def turn_pages(image: Any) -> Iterator[None]:
     yield
     for number in itertools.count(1) if image.format != "MPO" else ():
         try:
-            with _own_limit() if image.format == "TIFF" else nullcontext():  # the others decode as they seek
+            if image.format == "TIFF":
+                _under_own_limit(partial(_step_to, image, number))
+            else:  # these decode as they seek
                 image.seek(number)
         except EOFError:
             return
         if image.format != "TIFF" or not image.tag_v2.get(_Tag.NewSubfileType, 0) & _THUMBNAIL_OR_MASK:
             yield
+
+
+def _step_to(tiff: Any, page: int) -> None:
+    tiff.seek(page - 1)  # after a refusal, Pillow takes the page for read
+    tiff.seek(page)
 
 
 def shown_size(image: Any) -> tuple[int, int]:

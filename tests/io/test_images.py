@@ -265,6 +265,16 @@ def test_pillows_own_limit_does_not_apply(tmp_path, monkeypatch, suffix):
     assert_close(read_image(tmp_path / f"a{suffix}"), RGB, 4)
 
 
+@pytest.mark.filterwarnings("error")
+def test_pillows_own_limit_does_not_apply_to_a_later_page(tmp_path, monkeypatch):
+    pages = [GREY[:8, :8], GREY, GREY[::-1]]
+    Image.fromarray(pages[0]).save(tmp_path / "a.tif", append_images=[*map(Image.fromarray, pages[1:])], save_all=True)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    for read, page in zip(read_pages(tmp_path / "a.tif"), pages, strict=True):
+        assert_close(read, page)
+    assert Image.MAX_IMAGE_PIXELS == 100
+
+
 def test_what_is_transparent_is_not_seen(tmp_path):
     alpha = np.full(GREY.shape, 255, np.uint8)
     alpha[:60], alpha[60:70] = 0, 51
