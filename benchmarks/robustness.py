@@ -105,8 +105,9 @@ def main() -> None:
         for name, images in sets.items():
             if figures := shares(detectors, check, images[:: max(1, len(images) // _PICTURES)][:_PICTURES]):
                 rows.append([words, name, *figures])
-    for quarters, way in enumerate(("", ", on their side", ", upside down") if args.fddb else ()):
-        figures = shares(detectors, partial(in_groups, quarters=quarters), fddb.read(args.fddb))
+    groups = fddb.read(args.fddb) if args.fddb else []
+    for quarters, way in enumerate(("", ", on their side", ", upside down") if groups else ()):
+        figures = shares(detectors, partial(in_groups, quarters=quarters), groups)
         rows.append([f"faces of {_SMALLEST_FACE} px or more that get an eye", f"FDDB's groups{way}", *figures])
     print(table := markdown(["%", "of", *models], rows))
     if args.docs:

@@ -53,7 +53,7 @@ def _open() -> Recipe:
 
 
 def _research() -> Recipe:
-    """MEL-YOLO goes on from the open one. The finder starts afresh, since one that goes on finds fewer people in crowds."""
+    """MEL-YOLO goes on from the open one. The finder starts afresh, as crowds take more steps than a CPU allows."""
     shares = {"helen": 26, "congress": 8, "generated": 5, "generated_cc0": 2, "studio": 9, "wider_faces": 5}
     shares |= {"masked": 3, "video_frames": 4, "nir_itmo": 4, "nir_meye": 3, "nir_mrl": 17, "rendered": 6}
     shares |= {"no_eyes": 1.5, "scenes": 2, "crowds": 7, "synthetic": 3}

@@ -144,6 +144,7 @@ def _method(tracker: EyeTracker, setup: Setup, settings: AnalysisSettings) -> di
     return {
         "version": __version__,
         "model": weights.short_name(tracker.detector.network.name),
+        "finder": weights.short_name(tracker.detector.finder.name),
         "threshold": tracker.detector.threshold,
         "mirrored": setup.mirrored,
         "iris_mm": None if setup.mm_per_pixel else setup.iris_mm,

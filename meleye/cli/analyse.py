@@ -10,7 +10,7 @@ from meleye.analysis.recording import CAMERAS, analyse, check_folder
 from meleye.cli import options
 from meleye.core.errors import InputError
 from meleye.core.measurements import IRIS_MM
-from meleye.inference.eye_detector import THRESHOLD
+from meleye.inference.eye_detector import THRESHOLD, EyeDetector
 from meleye.io.files import relative_paths
 from meleye.reports.words import in_words
 from meleye.tracking.tracker import EyeTracker
@@ -42,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     scale.add_argument("--iris-mm", type=float, default=IRIS_MM, metavar="MM", help=about)
     parser.add_argument("--mirrored", action="store_true", help="the video is a mirror image, as from a selfie camera")
     options.add_detector(parser, THRESHOLD)
+    options.add_finder(parser)
     options.add_people(parser)
 
 
@@ -54,9 +55,10 @@ def run(args: argparse.Namespace) -> int:
     for folder in folders:  # before the first frame, so that an hour's work does not end in a refusal
         check_folder(folder, args.overwrite, tuple(path for paths in files.values() for path in paths if path))
     cv2.setNumThreads(1)  # on crops this small, OpenCV's threads cost more than they save
+    detector = EyeDetector(args.model, args.threshold, max_people=args.max_people, finder=args.finder)
     status = 0
     for number, (video, folder) in enumerate(zip(args.videos, folders, strict=True)):
-        tracker = EyeTracker(args.model, args.threshold, args.mirrored, max_people=args.max_people)
+        tracker = EyeTracker(mirrored=args.mirrored, detector=detector)
         given = {name: paths[number % len(paths)] for name, paths in files.items()}
         given |= {name: getattr(args, name) for name in ("fps", "camera", "mm_per_pixel", "iris_mm", "region")}
         try:

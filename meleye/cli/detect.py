@@ -13,9 +13,9 @@ from meleye.io.drawing import draw_eyes
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     batch.add_arguments(parser)
     options.add_detector(parser, THRESHOLD)
+    options.add_finder(parser)
     options.add_people(parser)
     parser.add_argument("--small-faces", action="store_true", help="search at full size, for faces down to 20 pixels")
-    parser.add_argument("--finder", metavar="FILE", help="your own finder, beside your own --model")
     parser.add_argument("--single-pass", action="store_true", help="the paper's one pass: the network's own points")
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from meleye import evaluation
-from meleye.cli import evaluate_faces, label_options, stdout
+from meleye.cli import evaluate_faces, label_options, options, stdout
 from meleye.core.errors import InputError
 from meleye.core.labels import LabelledImage
 from meleye.inference.eye_detector import THRESHOLD, EyeDetector
@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--overwrite", action="store_true", help="replace outputs that exist")
     add("--json", action="store_true", help="print one JSON object in place of the tables")
     eyes = parser.add_argument_group("eyes")
+    options.add_finder(eyes)
     eyes.add_argument("--single-pass", action="store_true", help="the paper's one pass, with no zoom on each eye")
     evaluate_faces.add_arguments(parser.add_argument_group("faces"))
 
@@ -42,7 +43,8 @@ def run(args: argparse.Namespace) -> int:
     for name in _FIGURES if args.out else ():
         check_free(args.out / name, args.overwrite)
 
-    detector = EyeDetector(args.model, THRESHOLD if args.threshold is None else args.threshold, not args.single_pass)
+    threshold = THRESHOLD if args.threshold is None else args.threshold
+    detector = EyeDetector(args.model, threshold, not args.single_pass, finder=args.finder)
     result = _evaluate(detector, images, "evaluating")
     stdout.show(json.dumps(result.to_dict()) if args.json else result)
     if args.out:

@@ -149,6 +149,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Given video files in place of pictures, it keeps the best frame of each eye."
     add("--out", type=Path, metavar="DIR", help="write verdicts, crops, unwrapped irises and masks here")
     options.add_detector(parser, THRESHOLD)
+    options.add_finder(parser)
     add("--preset", choices=PRESETS, default="enrolment", help="the limits; verification's are looser")
     add("--min-diameter", type=float, metavar="PIXELS", help="the smallest iris to accept (default: the preset's)")
     add("--limit", action="append", default=[], metavar="NAME=VALUE", help="change one, such as min_sharpness=0.5")
@@ -166,7 +167,8 @@ def run(args: argparse.Namespace) -> int:
         _settings(args.preset, args.limit),
         StripLayout(size=args.strip, clockwise=not args.anticlockwise),
     )
-    enroller = IrisEnroller(EyeDetector(args.model, args.threshold), args.min_diameter, settings, layout)
+    detector = EyeDetector(args.model, args.threshold, finder=args.finder)
+    enroller = IrisEnroller(detector, args.min_diameter, settings, layout)
     job, tally = _Enrol(enroller, args.side, args.overwrite, args.segmentation, args.format == "csv"), _Tally()
     videos = [path for path in args.paths if path.lower().endswith(_VIDEO_SUFFIXES) and not os.path.isdir(path)]
     if videos and (len(videos) < len(args.paths) or args.rims):

@@ -22,12 +22,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_pictures(parser)
     label_options.add_output(parser, "cvat", needs_out=True)
     options.add_detector(parser, THRESHOLD)
+    options.add_finder(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     paths = list(dict.fromkeys(map(Path, options.pictures(args))))
     label_options.check_output(args, paths)
-    detector = EyeDetector(args.model, args.threshold)
+    detector = EyeDetector(args.model, args.threshold, finder=args.finder)
     images = []
     for path in tqdm(paths, unit=" pictures", delay=0.5, disable=None):
         try:

@@ -13,6 +13,10 @@ def add_detector(parser: argparse.ArgumentParser, threshold: float) -> None:
     parser.add_argument("--threshold", type=float, default=threshold, help="the lowest score (default: %(default)s)")
 
 
+def add_finder(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--finder", metavar="FILE", help="your own finder, beside your own --model")
+
+
 def add_people(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--max-people", type=int, metavar="N", help="only the N nearest people, which is quicker")
     parser.add_argument(

@@ -20,7 +20,7 @@ from meleye.cli import options, signals, stdout
 from meleye.core.errors import InputError
 from meleye.core.results import COLUMNS, Eyes
 from meleye.inference.blinks import BlinkCounter
-from meleye.inference.eye_detector import THRESHOLD
+from meleye.inference.eye_detector import THRESHOLD, EyeDetector
 from meleye.io.drawing import draw_eyes
 from meleye.io.files import OutputError, check_free, naming, writing
 from meleye.io.video import Camera, Video, VideoWriter, check_video_name, open_video, writing_video
@@ -42,13 +42,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace outputs that exist")
     parser.add_argument("--mirrored", action="store_true", help="the video is a mirror image, as from a selfie camera")
     options.add_detector(parser, THRESHOLD)
+    options.add_finder(parser)
     options.add_people(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     _check_outputs(args)
     video = open_video(args.video, args.fps, args.size)
-    tracker = EyeTracker(args.model, args.threshold, args.mirrored, max_people=args.max_people)
+    detector = EyeDetector(args.model, args.threshold, max_people=args.max_people, finder=args.finder)
+    tracker = EyeTracker(mirrored=args.mirrored, detector=detector)
     cv2.setNumThreads(1)  # on crops this small, OpenCV's threads cost more than they save
     blinks, timeline = BlinkCounter(), Timeline()
     stop, drawing = _Stop(), _Drawing(args.draw)
@@ -80,7 +82,7 @@ def _check_outputs(args: argparse.Namespace) -> None:
         folder = next(folder for folder in path.absolute().parents if folder.exists())
         if (path.exists() and not path.is_file()) or not folder.is_dir() or not os.access(folder, os.W_OK):
             raise InputError(f"{path} cannot be written. Give a file's name, in a folder that you may write to.")
-        check_free(path, args.overwrite, tuple(Path(name) for name in (args.video, args.model) if name))
+        check_free(path, args.overwrite, tuple(Path(name) for name in (args.video, args.model, args.finder) if name))
     if args.draw:
         check_video_name(args.draw)
     for path, suffixes in ((args.summary, (".json",)), (args.report, (".html", ".htm"))):

@@ -16,7 +16,7 @@ from meleye.core.labels import LabelledImage
 from meleye.datasets.formats import coco, cvat, yolo
 from meleye.datasets.formats.common import splits
 from meleye.datasets.formats.common.pictures import is_picture
-from meleye.io.files import relative_paths, writing
+from meleye.io.files import check_free, relative_paths, writing
 from meleye.io.images import find_images, image_size
 from meleye.io.labelled import pixels_of
 
@@ -56,8 +56,8 @@ def check_folder(out: Path, overwrite: bool, inputs: Sequence[Path]) -> None:
     folder = out.resolve()
     if held := next((path for path in inputs if path.resolve().is_relative_to(folder)), None):
         raise InputError(f"{out} holds the input {held}. Choose another output.")
-    if not overwrite and any(out.iterdir()):
-        raise InputError(f"{out} exists already. Choose another output, or pass --overwrite.")
+    if any(out.iterdir()):
+        check_free(out, overwrite)
 
 
 def file_names(images: Sequence[LabelledImage], format: str = "coco") -> list[Path]:

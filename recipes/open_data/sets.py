@@ -37,7 +37,8 @@ def load_open(clones: Path, folder: Path, teachers: Path | None = None) -> Sets:
             extract(sources.SOURCES[name], clones, folders[name])
         python = teachers or _install_teachers(folder / "teachers")
         subprocess.run([python, _HERE / "teachers.py", *(folders[name] for name in waiting)], check=True)
-    return labelled(folder) | made(folder)
+    sets = labelled(folder)
+    return sets | made(folder, sets)
 
 
 def labelled(folder: Path) -> Sets:
@@ -45,9 +46,9 @@ def labelled(folder: Path) -> Sets:
     return kept(folder / "labelled.pickle", partial(_label, _folders(folder)))
 
 
-def made(folder: Path) -> Sets:
-    """The pictures that are rendered from those, or pasted together."""
-    return kept(folder / "made.pickle", lambda: _make(labelled(folder)))
+def made(folder: Path, sets: Sets | None = None) -> Sets:
+    """The pictures that are rendered from those `sets`, or pasted together."""
+    return kept(folder / "made.pickle", lambda: _make(sets or labelled(folder)))
 
 
 def extract(source: sources.Source, clones: Path, folder: Path) -> None:

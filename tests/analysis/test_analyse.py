@@ -149,4 +149,4 @@ def test_the_results_say_how_they_were_made(tmp_path):
     assert "an iris of 12.2 mm" in page
     assert "No eye was seen" not in page
     method = meleye.analyse(timed([OPEN] * 3), mm_per_pixel=0.1).summary["method"]
-    assert (method["model"], method["iris_mm"]) == ("mel_yolo_extended", None)
+    assert (method["model"], method["finder"], method["iris_mm"]) == ("mel_yolo_extended", "eye_finder", None)

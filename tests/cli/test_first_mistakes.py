@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
-from meleye import EyeDetector, InputError, samples
+from meleye import EyeDetector, InputError, datasets, samples
 from meleye.cli import main
 
 
@@ -52,6 +52,16 @@ def test_a_shipped_model_goes_by_its_name(capsys):
     assert main(["detect", "photo.jpg"]) == main(["detect", "photo.jpg", "--model", "mel_yolo_extended"]) == 0
     default, named = map(json.loads, capsys.readouterr().out.splitlines())
     assert named == default
+
+
+@pytest.mark.parametrize(
+    "command", ["detect", "track", "iris", "analyse --out results", "label --out labels", "evaluate"]
+)
+def test_every_command_for_eyes_takes_a_finder(capsys, command):
+    datasets.save(datasets.synthetic_eyes(1), "rendered")
+    given = "rendered" if command == "evaluate" else "photo.jpg"
+    assert main([*command.split(), given, "--finder", "mel_yolo_fast"]) == 1
+    assert "is no finder" in capsys.readouterr().err
 
 
 def test_small_faces_are_one_option_away(capsys):
