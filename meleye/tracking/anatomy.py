@@ -12,6 +12,7 @@ _FEWEST = 5  # values that are kept however much the head moves
 _AS_FOUND = 0.5 + 0j, 0.5 + 0j
 _INTERVAL = 0.1  # seconds between the values that are remembered
 _JITTER = 0.02  # eye widths. A smaller move of the corners can wait for the next of those times.
+_AXIS_NOISE = 0.06  # eye widths, in the network's step from corner to corner
 _BETTER = 0.6  # the share of the mismatch that may be left, for a move of the head to explain a frame
 _LIKENESS = 0.7  # the least correlation of two views of the same skin
 _DOUBT, _LONGEST_DOUBT = 0.1, 1.0  # a share of the time that a head was still, and seconds
@@ -156,7 +157,10 @@ class _Skin:
     def has_stayed(self, picture: np.ndarray, origin: complex, axis: complex) -> bool:
         """Whether it is still where it was in this `picture`, and not around the corners now given."""
         self.likeness = self._values.dot(self._sample(picture, self._pixels))
-        moved = self._values.dot(self._sample(picture, self._index(picture, origin, axis)))
+        poses = [(origin, axis)]
+        if abs(axis / self.axis - 1) < _AXIS_NOISE:  # it can hide a shift, so the shift is also tried alone
+            poses.append((origin + (axis - self.axis) / 2, self.axis))
+        moved = max(self._values.dot(self._sample(picture, self._index(picture, *pose))) for pose in poses)
         return bool(moved < _LIKENESS or 1 - moved > _BETTER * (1 - self.likeness) - 1e-3)
 
     def _index(self, picture: np.ndarray, origin: complex, axis: complex) -> np.ndarray:

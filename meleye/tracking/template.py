@@ -8,6 +8,8 @@ import numpy as np
 from meleye.inference.detection import Detection
 
 _SIDE, _EYE_WIDTH = 48, 38  # of the patch, before it is halved against noise
+# Plain differences of neighbours take fine detail for flatter than it is, and the step then overshoots by a fifth.
+_SLOPE = np.array([[1, -8, 0, 8, -1]], np.float32) / 12
 
 
 class Template:
@@ -22,7 +24,7 @@ class Template:
         self.eye, self._left, self._glasses = eye, eye.left, eye.glasses  # a partner may yet change the eye's own
         self._shift = 0j
         self._patch = patch = self._cut(picture, eye.centre)
-        slopes = [cv2.Sobel(patch, -1, *order, ksize=1, scale=0.5) for order in ((1, 0), (0, 1))]
+        slopes = [cv2.filter2D(patch, -1, kernel) for kernel in (_SLOPE, _SLOPE.T)]
         self._slopes = np.reshape(slopes, (2, -1))
         (xx, self._xy), (_, yy) = self._slopes.dot(self._slopes.T).tolist()
         self._xx, self._yy = xx + 1, yy + 1

@@ -54,7 +54,7 @@ def test_gaze_size_events_and_calibration_on_nine_targets(looks, tmp_path):
 def test_a_head_that_moves_gets_no_eyeball():
     result = meleye.analyse(timed(np.roll(OPEN, 6 * n - 30, 1) for n in range(10)))
     assert [(eye["camera"], eye["eyeball"]) for eye in result.summary["eyes"]] == [("remote", None)]
-    assert np.ptp(result.samples["yaw"]) < 8
+    assert np.ptp(result.samples["yaw"]) < 4
 
 
 def test_a_mirror_image_gives_the_same_gaze(looks):

@@ -23,7 +23,7 @@ def eye():
 @pytest.mark.parametrize("shift", [0, 0.8, -0.5 + 0.7j])
 def test_a_shift_is_measured(eye, shift):
     moved = Template(picture(), eye, 0).follow(picture(centre=(150 + shift.real, 120 + shift.imag)), MOST_CHANGE)
-    assert moved.points - eye.points == pytest.approx(np.tile([shift.real, shift.imag], (29, 1)), abs=0.15)
+    assert moved.points - eye.points == pytest.approx(np.tile([shift.real, shift.imag], (29, 1)), abs=0.1)
 
 
 @pytest.mark.parametrize("change", [{"yaw": 4}, {"pitch": 4}, {"closure": 0.1}, {"centre": (170, 120)}])
