@@ -63,6 +63,8 @@ def _research() -> Recipe:
     mining = finder | {"crowds": 0, "scenes": 60, "no_eyes": 10, "nir_mrl": 1, "synthetic": 0}
     # The lids of the first two sets are half published labels. The other portraits' are all model-labelled.
     published = shares | rendered | {"helen": 48, "studio": 12, "congress": 6, "generated": 4, "nir_mrl": 20}
+    real = published | {"helen": 60, "nir_mrl": 36, "close_ups": 3, "turned": 2}
+    plainer = replace(_GENTLER, infrared=0.16, grey=0.2, blink=0.08, cover=0.06, overexposure=0.1, low_resolution=0.2)
     stages = {
         FINDER: (
             Stage("learn", 18_000, (5e-3, 2e-4), finder, repeats=3),
@@ -70,9 +72,12 @@ def _research() -> Recipe:
             Stage("refine", 30_000, (4e-3, 4e-4), finder, hard_negatives=True),
             Stage("polish", 30_000, (5e-4, 1.3e-4), finder, **_SETTLING),
         ),
-        MEL_YOLO: (_gentle("corpus", 64_000, (1.8e-3, 1e-6), published),),
-        FAST: (_gentle("upright", 500, (5e-5, 1e-6), published),),
-        PAPERS: (_gentle("mish", 1_000, (2e-4, 1e-6), published),),
+        MEL_YOLO: (
+            _gentle("corpus", 64_000, (1.8e-3, 1e-6), published),
+            _gentle("polish", 11_000, (3e-4, 1e-6), real, augmentation=plainer),
+        ),
+        FAST: (_gentle("upright", 500, (5e-5, 1e-6), real),),
+        PAPERS: (_gentle("mish", 1_000, (2e-4, 1e-6), real),),
     }
     return Recipe(stages, {MEL_YOLO: OPEN, FAST: MEL_YOLO, PAPERS: FAST}, shares, mining, mining_stage=3)
 

@@ -143,7 +143,7 @@ def test_a_far_face_is_found_beside_a_near_one_unless_one_person_is_asked_for(de
 @pytest.mark.parametrize("refine", [True, False])
 def test_a_region_keeps_the_pictures_coordinates(refine):
     picture = np.hstack([PHOTOGRAPH, PHOTOGRAPH])
-    eyes = meleye.EyeDetector(refine=refine)(picture, region=(640, 20, 840.5, 220))
+    eyes = meleye.EyeDetector(refine=refine)(picture, region=(640, 70, 840.5, 220))
     assert_pupils(eyes, {side: np.add(at, (512, 0)) for side, at in PUPILS.items()}, 1.5)
     assert eyes.size == (1024, 512)
 
