@@ -12,6 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from doc_tables import markdown, put
+from measurements import best_eye
 
 from meleye import EyeDetector
 from meleye.io.video import VideoFile
@@ -42,7 +43,7 @@ def peer_pupils(frames: list[np.ndarray], python: str) -> np.ndarray:
 
 def shares(detector: EyeDetector, frames: list[np.ndarray], peer: np.ndarray) -> list[float]:
     """The figures of `HEADER`. What is given counts in the frames where the peer is confident."""
-    eyes = [next(iter(detector(frame)), None) for frame in frames]
+    eyes = [best_eye(detector, frame) for frame in frames]
     irises = np.array([eye.iris.diameter if eye and eye.iris else np.nan for eye in eyes])
     pupils = np.array([[*eye.pupil.centre, eye.pupil.diameter] if eye and eye.pupil else [np.nan] * 3 for eye in eyes])
     has_iris, has_pupil, confident = ~np.isnan(irises), ~np.isnan(pupils[:, 2]), peer[:, 3] >= CONFIDENT
